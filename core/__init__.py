@@ -1,0 +1,1 @@
+"""Geometry, descriptors, the index and ranking. Nothing here needs Blender."""

@@ -1,0 +1,1 @@
+"""The index folder: its SQLite store, vector cache and ranking."""

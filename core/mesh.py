@@ -1,0 +1,111 @@
+"""Triangle meshes as plain arrays."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import UnusableFileError
+
+Array = NDArray[Any]
+
+MAX_TRIANGLES = 50_000_000
+# Vertices are welded on a grid this fine across the longest side; three indices fit in an int64.
+_WELD_STEPS = 2**20
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """`vertices` (n, 3) float, `triangles` (m, 3) int, and optional linear RGB `colours` (m, 3)."""
+
+    vertices: Array
+    triangles: Array
+    colours: Array | None = None
+
+    def area_vectors(self) -> Array:
+        """(m, 3) face normals, each as long as its face's area."""
+        a, b, c = (self.vertices[corner] for corner in self.triangles.T)
+        return np.cross(b - a, c - a) / 2
+
+    def bounds(self) -> tuple[Array, Array]:
+        """The lowest and highest corner of the box around the vertices."""
+        # Reducing along contiguous rows is many times faster than across three columns.
+        columns = np.ascontiguousarray(self.vertices.T)
+        return columns.min(axis=1), columns.max(axis=1)
+
+    def turned(self, rotation: Array) -> "Mesh":
+        """The mesh in the frame whose axes are the rows of `rotation` (3, 3)."""
+        return replace(self, vertices=self.vertices @ rotation.T.astype(self.vertices.dtype))
+
+    def with_faces(self, keep: Array) -> "Mesh":
+        """Only the faces that `keep` selects, and the vertices that they use."""
+        triangles = self.triangles[keep]
+        used = np.zeros(len(self.vertices), bool)
+        used[triangles] = True
+        renumber = np.cumsum(used, dtype=np.int32) - 1
+        colours = None if self.colours is None else self.colours[keep]
+        return Mesh(self.vertices[used], renumber[triangles], colours)
+
+
+def check_triangle_count(count: int) -> None:
+    if count > MAX_TRIANGLES:
+        raise UnusableFileError(f"{count:,} triangles is over the limit of {MAX_TRIANGLES:,}")
+
+
+def join(meshes: list[Mesh]) -> Mesh:
+    """All of `meshes` as one. It has colours if they all do."""
+    if not meshes:
+        return Mesh(np.zeros((0, 3)), np.zeros((0, 3), np.int32))
+    starts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes]).tolist()
+    colours = [mesh.colours for mesh in meshes if mesh.colours is not None]
+    return Mesh(
+        np.concatenate([mesh.vertices for mesh in meshes]),
+        np.concatenate([mesh.triangles + starts[i] for i, mesh in enumerate(meshes)]),
+        np.concatenate(colours) if len(colours) == len(meshes) else None,
+    )
+
+
+def normalise(mesh: Mesh) -> tuple[Mesh, Array]:
+    """The bare surface that descriptors see, and its (3,) size before scaling.
+
+    The surface is float32, centred, 1 long on its longest side and welded, with no loose vertices
+    and no doubled or zero-area faces. Raises `UnusableFileError` if nothing is left.
+    """
+    if len(mesh.triangles) == 0:
+        raise UnusableFileError("no surface: it holds no faces")
+    mesh = mesh.with_faces(np.ones(len(mesh.triangles), bool))
+    if not np.isfinite(mesh.vertices).all():
+        raise UnusableFileError("some coordinates are not finite numbers (NaN or infinity)")
+    mesh, size = _fit_unit_box(mesh)
+    mesh = _weld(mesh)
+    keep = mesh.area_vectors().any(axis=1) & _first_copies(mesh.triangles)
+    if not keep.any():
+        raise UnusableFileError("no surface: all of its faces have zero area")
+    mesh, remaining_size = _fit_unit_box(mesh.with_faces(keep))
+    return mesh, remaining_size * size.max()
+
+
+def _fit_unit_box(mesh: Mesh) -> tuple[Mesh, Array]:
+    low, high = (corner.astype(np.float64) for corner in mesh.bounds())
+    size = high - low
+    vertices = (mesh.vertices - (low + high) / 2) / (size.max() or 1.0)
+    return replace(mesh, vertices=vertices.astype(np.float32)), size
+
+
+def _weld(mesh: Mesh) -> Mesh:
+    cells = np.rint((mesh.vertices + 0.5) * _WELD_STEPS).astype(np.int64)
+    keys = cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2]
+    _, first, renumber = np.unique(keys, return_index=True, return_inverse=True)
+    return Mesh(mesh.vertices[first], renumber.astype(np.int32)[mesh.triangles], mesh.colours)
+
+
+def _first_copies(triangles: Array) -> Array:
+    """(m,) true for the first of the faces that share all three vertices."""
+    corners = np.sort(triangles, axis=1).astype(np.int64)
+    edge = corners[:, 0] << 32 | corners[:, 1]
+    order = np.lexsort((corners[:, 2], edge))
+    repeats = (np.diff(edge[order]) == 0) & (np.diff(corners[order, 2]) == 0)
+    first = np.ones(len(triangles), bool)
+    first[order[1:][repeats]] = False
+    return first

@@ -1,0 +1,59 @@
+"""A model on disk: `model.json` (kind and settings) beside `network.onnx`."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .errors import ModelError
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+FORMAT = 1
+MANIFEST = "model.json"
+NETWORK = "network.onnx"
+SHIPPED = Path(__file__).parent / "shipped"
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """The model's settings. "descriptor" is "shape" or "pose"; the rest belongs to that kind."""
+    try:
+        manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
+        is_newer = manifest["format"] > FORMAT
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise ModelError(f"{folder} is not a model folder: {MANIFEST}: {error}") from error
+    if is_newer:
+        raise ModelError(f"{folder} holds a model from a newer Lookalike; upgrade to use it")
+    return manifest
+
+
+def write_manifest(folder: Path, settings: dict[str, Any]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    text = json.dumps({"format": FORMAT, **settings}, indent=2)
+    (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
+
+
+def model_identity(folder: Path) -> str:
+    """Equal for two folders exactly when their settings and networks are."""
+    digest = hashlib.sha256(json.dumps(read_manifest(folder), sort_keys=True).encode())
+    try:
+        digest.update((folder / NETWORK).read_bytes())
+    except OSError as error:
+        raise ModelError(f"{folder} is not a model folder: {error}") from error
+    return digest.hexdigest()[:16]
+
+
+def open_network(folder: Path, threads: int = 1) -> "InferenceSession":
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Spinning threads would take the cores from the renderer between two assets.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    try:
+        return onnxruntime.InferenceSession(
+            str(folder / NETWORK), options, providers=["CPUExecutionProvider"]
+        )
+    except Exception as error:  # ONNX Runtime's exceptions share no other base.
+        raise ModelError(f"{folder / NETWORK} cannot be loaded: {error}") from error

@@ -1,0 +1,1 @@
+"""The pose-invariant descriptor, from the Laplace–Beltrami spectrum."""
