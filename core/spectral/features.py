@@ -1,0 +1,58 @@
+"""One vector for a whole surface: the Siamese network's input."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..errors import LookalikeError
+from ..mesh import Array, Mesh
+from .signatures import ENERGIES, TIMES, heat_kernel_signature, sum_pool, wave_kernel_signature
+from .spectrum import Spectrum, spectrum
+
+DEFAULT_FEATURES = "extended"
+
+
+def _sphks(spectrum: Spectrum) -> Array:
+    return sum_pool(spectrum, heat_kernel_signature(spectrum))
+
+
+def _spwks(spectrum: Spectrum) -> Array:
+    return sum_pool(spectrum, wave_kernel_signature(spectrum))
+
+
+def _sphwks(spectrum: Spectrum) -> Array:
+    return np.concatenate([_sphks(spectrum), _spwks(spectrum)])
+
+
+def _extended(spectrum: Spectrum) -> Array:
+    """99 log eigenvalues, then three moments over the area of 25 log WKS and 12 log HKS values.
+
+    Weighting by area makes the pooling independent of the tessellation. It would also make the
+    plain WKS a constant, since every eigenfunction has unit norm: hence the logarithm.
+    """
+    waves = wave_kernel_signature(spectrum, ENERGIES[::4])
+    heat = heat_kernel_signature(spectrum, TIMES[:84:7])
+    logs = np.log(np.hstack([waves, heat]) + np.float32(0.05))
+    weights = (spectrum.areas / spectrum.areas.sum()).astype(np.float32)
+    mean = weights @ logs
+    centred = logs - mean
+    squares = centred * centred
+    spread = np.sqrt(weights @ squares)
+    # Skewness times spread, which fades out as a signature becomes uniform.
+    lean = weights @ (squares * centred) / (spread**2 + 0.01)
+    return np.concatenate([np.log1p(spectrum.values[1:]), mean, spread, lean])
+
+
+FEATURES: dict[str, Callable[[Spectrum], Array]] = {
+    "extended": _extended,
+    "sphks": _sphks,
+    "spwks": _spwks,
+    "sphwks": _sphwks,
+}
+
+
+def pose_features(surface: Mesh, kind: str = DEFAULT_FEATURES) -> Array:
+    """(d,) float32 features of one of the `FEATURES` kinds, for an output of `normalise`."""
+    if kind not in FEATURES:
+        raise LookalikeError(f"unknown features {kind!r}: choose from {', '.join(FEATURES)}")
+    return FEATURES[kind](spectrum(surface)).astype(np.float32)

@@ -1,0 +1,179 @@
+"""Made-up people and animals with skeletons, since game assets hold few smooth, jointed shapes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ..mesh import Array, Mesh
+from .deform import random_direction
+
+_MIRROR = np.array([-1, 1, 1])
+
+
+@dataclass(frozen=True)
+class Bone:
+    """A tapering capsule, scaled by `depth` along Y, that turns about `head` by up to `swing`."""
+
+    parent: int
+    head: Array
+    tail: Array
+    radii: tuple[float, float]
+    swing: float
+    depth: float = 1.0
+
+    def distances(self, points: Array) -> Array:
+        """(n,) roughly the signed distance from (n, 3) points to the capsule."""
+        axis = self.tail - self.head
+        along = np.clip((points - self.head) @ axis / (axis @ axis), 0, 1)
+        offsets = (points - self.head - along[:, None] * axis) / [1, self.depth, 1]
+        return np.sqrt(np.einsum("ij,ij->i", offsets, offsets)) - np.interp(
+            along, [0, 1], self.radii
+        )
+
+
+class Creature:
+    """A smooth skin of roughly `vertex_count` vertices around `bones`, parents listed first."""
+
+    def __init__(self, bones: list[Bone], vertex_count: int) -> None:
+        self.bones = bones
+        area = sum(np.pi * sum(b.radii) * np.linalg.norm(b.tail - b.head) for b in bones)
+        self.skin = _surface_net(bones, float(np.sqrt(1.4 * area / vertex_count)))
+        self._distances = np.stack([bone.distances(self.skin.vertices) for bone in bones], axis=1)
+
+    def posed(self, random: np.random.Generator) -> Mesh:
+        """The skin in a random pose, with the give of real flesh: it slides, bulges and shrinks."""
+        radii = np.array([bone.radii[0] for bone in self.bones])
+        softness = random.uniform(0.12, 0.3) * radii[self._distances.argmin(axis=1), None]
+        weights = np.exp((self._distances.min(axis=1, keepdims=True) - self._distances) / softness)
+        weights /= weights.sum(axis=1, keepdims=True)
+
+        effort = random.uniform(0.3, 1)
+        frames: list[Array] = []
+        for bone in self.bones:
+            turn = effort * bone.swing * random.random() * random_direction(random)
+            frame = np.eye(4)
+            frame[:3, :3] = Rotation.from_rotvec(turn).as_matrix() * random.normal(1, 0.006)
+            frame[:3, 3] = bone.head - frame[:3, :3] @ bone.head
+            frames.append(frames[bone.parent] @ frame if frames else frame)
+        blended = np.tensordot(weights, frames, 1)
+        vertices = np.einsum("nij,nj->ni", blended[:, :3, :3], self.skin.vertices)
+        return Mesh(vertices + blended[:, :3, 3], self.skin.triangles)
+
+
+def random_person(random: np.random.Generator) -> list[Bone]:
+    """A standing figure, arms out, whose build varies about as much as adults' do."""
+    girth, shoulders, hips, waist, limbs = np.exp(random.normal(0, [0.09, 0.05, 0.05, 0.08, 0.04]))
+    bones: list[Bone] = []
+
+    def grow(parent: int, head: Array, chain: list[tuple], paired: bool = False) -> None:
+        varied = [
+            (np.multiply(step, random.normal(1, 0.04)), radius * random.normal(1, 0.04), *rest)
+            for step, radius, *rest in chain
+        ]
+        for flip in (1, _MIRROR) if paired else (1,):
+            start, above = head * flip, parent
+            for index, (step, radius, swing, depth) in enumerate(varied[:-1]):
+                radii = radius, varied[index + 1][1]
+                bones.append(Bone(above, start, start + step * flip, radii, swing, depth))
+                start, above = bones[-1].tail, len(bones) - 1
+
+    # Each row: the step to the next joint, the radius at this one, its swing and the depth.
+    trunk = [
+        ((0, 0, 0.15), 0.155 * girth * hips, 0, 0.72),
+        ((0, 0, 0.23), 0.135 * girth * waist, 0.4, 0.74),
+        ((0, 0, 0), 0.15 * girth * shoulders, 0, 1),
+    ]
+    grow(0, np.zeros(3), trunk)
+    chest = bones[1].tail
+    neck = [((0, 0, 0.17), 0.058 * girth, 0.4, 1), ((0, 0, 0), 0.05 * girth, 0, 1)]
+    grow(1, chest + np.array([0, 0, 0.08]), neck)
+    grow(2, bones[2].tail, [((0, 0.01, 0.07), 0.068, 0.6, 1.2), ((0, 0, 0), 0.078, 0, 1)])
+    arm = [
+        ((0.13 * shoulders, 0, 0), 0.062 * girth, 0.35, 1),
+        ((0.24 * limbs, 0, -0.14), 0.056 * girth, 1.5, 1),
+        ((0.22 * limbs, 0, -0.12), 0.042 * girth, 1.8, 1),
+        ((0.07, 0, -0.04), 0.027, 0.7, 0.85),
+        ((0.06, 0, -0.035), 0.044, 0.7, 0.5),
+        ((0, 0, 0), 0.03, 0, 1),
+    ]
+    grow(1, chest + np.array([0.05, 0, 0.07]), arm, paired=True)
+    leg = [
+        ((0.09, 0, -0.39 * limbs), 0.09 * girth * hips, 1.1, 1.05),
+        ((0.03, 0, -0.13 * limbs), 0.052 * girth, 1.5, 1),
+        ((0.05, 0, -0.28 * limbs), 0.057 * girth, 0, 1),
+        ((0.01, 0.16, -0.05), 0.036, 0.5, 1),
+        ((0, 0, 0), 0.033, 0, 1),
+    ]
+    grow(0, np.array([0.085 * hips, 0, -0.06]), leg, paired=True)
+    return bones
+
+
+def random_animal(random: np.random.Generator) -> list[Bone]:
+    """A spine along Z with up to four pairs of legs or fins, and perhaps a neck and a tail."""
+    bones: list[Bone] = []
+
+    def grow(
+        parent: int, head: Array, course: Array, radii: Array, swing: float, depth: float
+    ) -> None:
+        for index in range(len(radii) - 1):
+            tail = head + course / (len(radii) - 1)
+            bones.append(Bone(parent, head, tail, (radii[index], radii[index + 1]), swing, depth))
+            parent, head = len(bones) - 1, tail
+
+    def profile(radius: float, joints: int) -> Array:
+        taper = np.geomspace(1, random.uniform(0.35, 1.1), joints + 1)
+        return np.maximum(radius * taper * np.exp(random.normal(0, 0.2, joints + 1)), 0.03)
+
+    length, girth = random.uniform(0.3, 1.4), np.exp(random.uniform(np.log(0.06), np.log(0.3)))
+    forward = np.array([0, 0, 1.0])
+    spine = profile(girth, 4)
+    grow(0, np.zeros(3), length * forward, spine, min(0.04 / girth, 0.6), random.uniform(0.5, 1.3))
+    for parent, head, way in ((3, bones[3].tail, forward), (0, np.zeros(3), -forward)):
+        if random.random() < 0.7:
+            radii = profile(girth * random.uniform(0.25, 0.7), 4)
+            radii[-1] *= random.choice([1, 2])
+            grow(parent, head, way * (girth + random.uniform(0.05, 0.9)), radii, 0.7, 1)
+
+    pairs = random.choice(5, p=[0.08, 0.22, 0.45, 0.13, 0.12])
+    reach, thickness = random.uniform(0.3, 1.1), random.uniform(0.035, 0.1)
+    for place in np.linspace(0, 1, pairs) if pairs > 1 else random.random(pairs):
+        way = np.array([1, random.uniform(-0.6, 0.2), (place - 0.5) * random.uniform(1, 2.4)])
+        course = way / np.linalg.norm(way) * (girth + reach * random.uniform(0.6, 1.2))
+        is_fin = random.random() < 0.2
+        radii = profile(thickness, 3) * (2.5 if is_fin else 1)
+        for flip in (1, _MIRROR):
+            head = place * length * forward + flip * np.array([girth / 2, 0, 0])
+            grow(min(int(4 * place), 3), head, course * flip, radii, 1.1, 0.35 if is_fin else 1)
+    return bones
+
+
+def _surface_net(bones: list[Bone], cell: float) -> Mesh:
+    """The zero level of the bones' smooth union: a vertex in each grid cell that it crosses."""
+    boxes = []
+    for bone in bones:
+        margin = max(bone.radii) * max(bone.depth, 1) + 0.06 + 2 * cell
+        low, high = np.minimum(bone.head, bone.tail), np.maximum(bone.head, bone.tail)
+        boxes.append(np.array([low - margin, high + margin]) // cell)
+    origin = np.min(boxes, axis=(0, 1))
+    density = np.full((np.max(boxes, axis=(0, 1)) - origin).astype(int), 1e-9)
+    for bone, box in zip(bones, boxes, strict=True):
+        block = tuple(slice(low, high) for low, high in (box - origin).astype(int).T)
+        points = (np.moveaxis(np.mgrid[block], 0, -1) + origin) * cell
+        distances = bone.distances(points.reshape(-1, 3)).reshape(points.shape[:3])
+        density[block] += np.exp(-distances / 0.008)
+    field = np.log(density)
+
+    quads, crossings = [], []
+    steps = np.eye(3, dtype=int)
+    for axis in range(3):
+        nodes = np.argwhere(np.diff(field > 0, axis=axis))
+        here, there = field[tuple(nodes.T)], field[tuple((nodes + steps[axis]).T)]
+        crossings.append(nodes + np.outer(here / (here - there), steps[axis]))
+        u, v = steps[axis - 2], steps[axis - 1]
+        cells = nodes[:, None] - np.array([0 * u, u, u + v, v])
+        quads.append(np.ravel_multi_index(tuple(np.moveaxis(cells, -1, 0)), field.shape))
+    corners = np.unique(np.concatenate(quads).ravel(), return_inverse=True)[1]
+    sums = [np.bincount(corners, np.repeat(column, 4)) for column in np.concatenate(crossings).T]
+    vertices = (np.stack(sums, axis=1) / np.bincount(corners)[:, None] + origin) * cell
+    return Mesh(vertices, corners.reshape(-1, 4)[:, [[0, 1, 2], [0, 2, 3]]].reshape(-1, 3))
