@@ -62,17 +62,19 @@ def _cell_keys(vertices: Array, weights: Array, cell: float) -> Array:
 
 
 def _with_strands(mesh: Mesh, areas: Array) -> Mesh:
-    """Add a fin to each edge that has only collapsed faces, given the (n,) areas of the clusters.
+    """Add a fin to each edge whose faces have collapsed, given the (n,) areas of the clusters.
 
     A wire or an ankle thinner than a cell clusters into a bare line. A fin with the lost area
     conducts heat along that line as the tube did.
     """
     ends, edge_of_side = edges(mesh)
-    is_bare = ends[:, 0] != ends[:, 1]
-    ends_count = np.bincount(ends[is_bare].ravel(), minlength=len(areas))
-    is_bare[edge_of_side[has_three_corners(mesh.triangles)]] = False
-    strands = ends[is_bare]
-    lost = (areas[strands] / ends_count[strands]).sum(axis=1, keepdims=True)
+    is_edge = ends[:, 0] != ends[:, 1]
+    degrees = np.maximum(np.bincount(ends[is_edge].ravel(), minlength=len(areas)), 1)
+    shares = (areas / degrees)[ends].sum(axis=1)
+    # On a sound surface the faces at an edge cover three times its share.
+    beside = np.bincount(edge_of_side.ravel(), np.repeat(face_areas(mesh), 3))
+    is_bare = is_edge & (beside < shares / 2)
+    strands, lost = ends[is_bare], (shares - beside / 3)[is_bare, None]
     start, end = mesh.vertices[strands[:, 0]], mesh.vertices[strands[:, 1]]
     along = end - start
     across = np.cross(along, np.eye(3)[np.abs(along).argmin(axis=1)])

@@ -33,7 +33,9 @@ def _extended(spectrum: Spectrum) -> Array:
     waves = wave_kernel_signature(spectrum, ENERGIES[::4])
     heat = heat_kernel_signature(spectrum, TIMES[:84:7])
     logs = np.log(np.hstack([waves, heat]) + np.float32(0.05))
-    weights = (spectrum.areas / spectrum.areas.sum()).astype(np.float32)
+    # Crumbs that no eigenfunction reaches would be outliers. Elsewhere the sum is about 100.
+    reached = np.minimum(np.einsum("ij,ij->i", spectrum.functions, spectrum.functions) / 5, 1)
+    weights = (reached * spectrum.areas / (reached @ spectrum.areas)).astype(np.float32)
     mean = weights @ logs
     centred = logs - mean
     squares = centred * centred

@@ -62,7 +62,7 @@ def lowest_eigenpairs(
 
 
 def _ritz_pairs(projected: Array, count: int) -> tuple[Array, Array]:
-    """The pencil's lowest eigenvalues, and their vectors in the basis, from the projected inverse."""
+    """The lowest eigenvalues, and their vectors in the basis, from the projected inverse."""
     inverses, mixtures = linalg.eigh(projected, lower=False, driver="evd")
     values = 1 / np.maximum(inverses[::-1][:count].astype(np.float64), 1e-9) - _SHIFT
     return np.maximum(values, 0), np.ascontiguousarray(mixtures[:, ::-1][:, :count])

@@ -44,12 +44,12 @@ class Recipe:
     learning_rate: float
     shrinkages: tuple[float, ...] = ()
     fade: float = 0.0
-    sharpness: float = 4.0
+    sharpness: float = 10.0
     noise: float = 0.0
 
 
-PAPER = Recipe(steps=600, learning_rate=1e-3)
-WHITENED = Recipe(150, 3e-4, shrinkages=(1e-1, 1e-2, 1e-3, 1e-4, 1e-5), fade=3, noise=0.5)
+PAPER = Recipe(steps=300, learning_rate=1e-3)
+WHITENED = Recipe(300, 3e-4, shrinkages=(0.1, 0.01, 0.001), fade=5, noise=0.9)
 
 
 def train_siamese(
