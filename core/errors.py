@@ -9,6 +9,15 @@ class UnusableFileError(LookalikeError):
     """An asset file cannot be read, or holds no surface."""
 
 
+class NoSurfaceError(UnusableFileError):
+    """There are only points, lines, lights or the like."""
+
+
+class NotFiniteError(UnusableFileError):
+    def __str__(self) -> str:
+        return "some coordinates are not finite numbers (NaN or infinity)"
+
+
 class ModelError(LookalikeError):
     """A model folder is missing, damaged or not the one that an index was built with."""
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import UnusableFileError
+from .errors import NoSurfaceError, NotFiniteError
 
 Array = NDArray[Any]
 
-MAX_TRIANGLES = 50_000_000
+Y_TO_Z = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 # Vertices are welded on a grid this fine across the longest side; three indices fit in an int64.
 _WELD_STEPS = 2**20
 
@@ -48,11 +48,6 @@ class Mesh:
         return Mesh(self.vertices[used], renumber[triangles], colours)
 
 
-def check_triangle_count(count: int) -> None:
-    if count > MAX_TRIANGLES:
-        raise UnusableFileError(f"{count:,} triangles is over the limit of {MAX_TRIANGLES:,}")
-
-
 def join(meshes: list[Mesh]) -> Mesh:
     """All of `meshes` as one. It has colours if they all do."""
     if not meshes:
@@ -73,15 +68,15 @@ def normalise(mesh: Mesh) -> tuple[Mesh, Array]:
     and no doubled or zero-area faces. Raises `UnusableFileError` if nothing is left.
     """
     if len(mesh.triangles) == 0:
-        raise UnusableFileError("no surface: it holds no faces")
+        raise NoSurfaceError("no surface: it holds no faces")
     mesh = mesh.with_faces(np.ones(len(mesh.triangles), bool))
     if not np.isfinite(mesh.vertices).all():
-        raise UnusableFileError("some coordinates are not finite numbers (NaN or infinity)")
+        raise NotFiniteError
     mesh, size = _fit_unit_box(mesh)
     mesh = _weld(mesh)
     keep = mesh.area_vectors().any(axis=1) & _first_copies(mesh.triangles)
     if not keep.any():
-        raise UnusableFileError("no surface: all of its faces have zero area")
+        raise NoSurfaceError("no surface: all of its faces have zero area")
     mesh, remaining_size = _fit_unit_box(mesh.with_faces(keep))
     return mesh, remaining_size * size.max()
 

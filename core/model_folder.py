@@ -1,4 +1,7 @@
-"""A model on disk: `model.json` (kind and settings) beside `network.onnx`."""
+"""A model on disk: `model.json` (kind and settings) beside `network.onnx`.
+
+A view model also has `trunk.onnx`, the view network whose features `network.onnx` takes.
+"""
 
 import hashlib
 import json
@@ -11,8 +14,10 @@ if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
 FORMAT = 1
+KINDS = ("shape", "pose")
 MANIFEST = "model.json"
 NETWORK = "network.onnx"
+TRUNK = "trunk.onnx"
 SHIPPED = Path(__file__).parent / "shipped"
 
 
@@ -21,6 +26,8 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
         is_newer = manifest["format"] > FORMAT
+        if not is_newer and manifest["descriptor"] not in KINDS:
+            raise ValueError(f"unknown descriptor {manifest['descriptor']!r}")
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise ModelError(f"{folder} is not a model folder: {MANIFEST}: {error}") from error
     if is_newer:
@@ -34,26 +41,34 @@ def write_manifest(folder: Path, settings: dict[str, Any]) -> None:
     (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
 
 
+def model_files(folder: Path) -> list[str]:
+    """The names of the files that make up the model, manifest first."""
+    is_view_model = read_manifest(folder)["descriptor"] == "shape"
+    names = [MANIFEST, NETWORK, TRUNK] if is_view_model else [MANIFEST, NETWORK]
+    for name in names:
+        if not (folder / name).is_file():
+            raise ModelError(f"{folder} is not a whole model: it has no {name}")
+    return names
+
+
 def model_identity(folder: Path) -> str:
     """Equal for two folders exactly when their settings and networks are."""
     digest = hashlib.sha256(json.dumps(read_manifest(folder), sort_keys=True).encode())
-    try:
-        digest.update((folder / NETWORK).read_bytes())
-    except OSError as error:
-        raise ModelError(f"{folder} is not a model folder: {error}") from error
+    for name in model_files(folder)[1:]:
+        digest.update((folder / name).read_bytes())
     return digest.hexdigest()[:16]
 
 
-def open_network(folder: Path, threads: int = 1) -> "InferenceSession":
+def open_network(folder: Path, threads: int = 1, name: str = NETWORK) -> "InferenceSession":
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     # Spinning threads would take the cores from the renderer between two assets.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.log_severity_level = 3
+    providers = ["CPUExecutionProvider"]
     try:
-        return onnxruntime.InferenceSession(
-            str(folder / NETWORK), options, providers=["CPUExecutionProvider"]
-        )
+        return onnxruntime.InferenceSession(str(folder / name), options, providers=providers)
     except Exception as error:  # ONNX Runtime's exceptions share no other base.
-        raise ModelError(f"{folder / NETWORK} cannot be loaded: {error}") from error
+        raise ModelError(f"{folder / name} cannot be loaded: {error}") from error

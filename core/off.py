@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from .errors import UnusableFileError
+from .formats import read_text
 from .mesh import Array, Mesh
 
 # ModelNet40 fuses the keyword with the counts, as in "OFF490 518 0".
@@ -24,7 +25,7 @@ def read_off(path: Path) -> Mesh:
 
 def read_off_polygons(path: Path) -> tuple[Array, list[Array]]:
     """The (n, 3) vertices, and an (m, k) array of faces for each corner count k of 3 or more."""
-    text = re.sub(r"#.*", "", path.read_text(encoding="utf-8-sig", errors="replace"))
+    text = re.sub(r"#.*", "", read_text(path))
     keyword = _KEYWORD.match(text)
     lines = [line for line in text[keyword.end() if keyword else 0 :].split("\n") if line.strip()]
     counts = re.match(r"\s*([0-9]{1,18})\s+([0-9]{1,18})(\s|$)", lines[0]) if lines else None

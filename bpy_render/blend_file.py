@@ -1,0 +1,144 @@
+"""Opening a .blend file, and finding the objects that make up each of its assets."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..core.errors import UnusableFileError
+from .importers import last_line
+
+# A missing linked material only changes a colour. Missing data of these kinds changes the shape.
+_SHAPING_DATA = ("objects", "collections", "meshes", "curves", "armatures", "lattices", "metaballs")
+# Subdivision has all but converged by this level, and each further one costs four times as much.
+_ENOUGH_LEVELS = 2
+
+
+def open_blend(path: Path, dependencies: set[Path]) -> None:
+    """Replace the session with the file, without running anything in it."""
+    try:
+        bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
+    except RuntimeError as error:
+        # Blender reports some harmless faults as errors, after it has loaded the whole file.
+        if Path(bpy.data.filepath) != path:
+            raise UnusableFileError(f"Blender cannot open it: {last_line(error)}") from error
+    dependencies.update(_location(source) for source in bpy.data.libraries)
+    for cache in (_location(source) for source in bpy.data.cache_files if source.users):
+        dependencies.add(cache)
+        if not cache.exists():
+            raise UnusableFileError(f"it needs {cache}, which is missing")
+    shaping = [block for kind in _SHAPING_DATA for block in getattr(bpy.data, kind)]
+    # A missing node group has lost its type, so only its users tell whether it makes geometry.
+    if lost := [tree for tree in bpy.data.node_groups if tree.is_missing]:
+        makers = bpy.types.Object, bpy.types.GeometryNodeTree
+        users = bpy.data.user_map(subset=lost)
+        shaping += [tree for tree in lost if any(isinstance(one, makers) for one in users[tree])]
+    for block in shaping:
+        if block.is_missing:
+            library = _location(block.library)
+            lack = f"no longer has '{block.name}'" if library.exists() else "is missing"
+            raise UnusableFileError(f"its linked library {library} {lack}")
+
+
+def _location(source: Any) -> Path:
+    # Blender rewrites even indirect libraries' paths relative to the open file.
+    owner = None if isinstance(source, bpy.types.Library) else source.library
+    name = bpy.path.abspath(source.filepath.replace("\\", "/"), library=owner)
+    return Path(os.path.normpath(name))
+
+
+def marked_assets() -> list[tuple[Any, list[Any]]]:
+    """The open file's own marked objects and collections, each with the objects it consists of."""
+    children: dict[Any, list[Any]] = {}
+    for member in bpy.data.objects:
+        children.setdefault(member.parent, []).append(member)
+
+    def descendants(parent: Any) -> Iterator[Any]:
+        for child in children.get(parent, []):
+            # A marked child is an asset of its own.
+            if not child.asset_data:
+                yield from [] if child.hide_render else [child]
+                yield from descendants(child)
+
+    def is_marked(block: Any) -> bool:
+        return bool(block.asset_data and not block.library)
+
+    assets = [(root, [root, *descendants(root)]) for root in bpy.data.objects if is_marked(root)]
+    for collection in filter(is_marked, bpy.data.collections):
+        assets.append((collection, list(dict.fromkeys(_collection_members(collection)))))
+    return assets
+
+
+def _collection_members(collection: Any) -> Iterator[Any]:
+    yield from (member for member in collection.objects if not member.hide_render)
+    for child in collection.children:
+        if not child.hide_render:
+            yield from _collection_members(child)
+
+
+def rendered_objects() -> list[Any]:
+    """The objects that a render of the current scene would show."""
+
+    def members(layer: Any) -> Iterator[Any]:
+        if layer.collection.hide_render:
+            return
+        if not layer.exclude:
+            yield from (member for member in layer.collection.objects if not member.hide_render)
+        for child in layer.children:
+            yield from members(child)
+
+    return list(dict.fromkeys(members(bpy.context.view_layer.layer_collection)))
+
+
+def families(objects: list[Any]) -> list[tuple[Any, list[Any]]]:
+    """`objects` grouped under their topmost parents, looking inside a lone wrapper."""
+
+    def ancestry(member: Any) -> list[Any]:
+        return [*ancestry(member.parent), member] if member.parent else [member]
+
+    lines = {member: ancestry(member) for member in objects}
+    # Exporters often put a whole scene under one empty.
+    while len(roots := {line[0] for line in lines.values()}) == 1:
+        root = roots.pop()
+        if root.type != "EMPTY" or root.is_instancer or not root.children:
+            break
+        lines = {member: line[1:] for member, line in lines.items() if member != root}
+    groups: dict[Any, list[Any]] = {}
+    for member, line in lines.items():
+        groups.setdefault(line[0], []).append(member)
+    return list(groups.items())
+
+
+def evaluate_for_render(objects: list[Any]) -> Any:
+    """A dependency graph of `objects` as they would render. Changes the session, never the file.
+
+    Python can only have a viewport's graph, so each viewport switch is set to its render twin.
+    """
+    wanted = set(objects)
+    for collection in bpy.data.collections:
+        _assign(collection, "hide_viewport", collection.hide_render)
+    for member in bpy.data.objects:
+        _assign(member, "hide_viewport", member.hide_render and member not in wanted)
+        _assign(member, "show_instancer_for_viewport", member.show_instancer_for_render)
+        for modifier in member.modifiers:
+            _assign(modifier, "show_viewport", modifier.show_render)
+            if hasattr(modifier, "render_levels"):
+                enough = max(modifier.levels, _ENOUGH_LEVELS)
+                _assign(modifier, "levels", min(modifier.render_levels, enough))
+    # A scene of its own shows objects that are hidden, excluded or in no scene at all.
+    stage = bpy.data.scenes.new("Lookalike")
+    stage.frame_current = bpy.context.scene.frame_current
+    stage.render.fps = bpy.context.scene.render.fps
+    for member in dict.fromkeys(objects):
+        stage.collection.objects.link(member)
+    layer = stage.view_layers[0]
+    layer.update()
+    return layer.depsgraph
+
+
+def _assign(owner: Any, name: str, value: object) -> None:
+    # Every assignment, even of the same value, makes Blender rebuild its graph.
+    if getattr(owner, name) != value:
+        setattr(owner, name, value)

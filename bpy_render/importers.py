@@ -1,0 +1,102 @@
+"""Blender's importers, set so that a file arrives as it was written and nothing else with it."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core import formats
+from ..core.errors import UnusableFileError
+from ..core.gltf import Gltf
+from ..core.mesh import Array
+from ..core.off import read_off_polygons
+from ..core.tidy import tidied
+
+_AS_WRITTEN: dict[str, Any] = {"forward_axis": "Y", "up_axis": "Z"}
+# For each format, its operators from best to worst. Options that a version lacks are left out.
+_IMPORTERS: dict[str, dict[str, dict[str, Any]]] = {
+    "glTF": {"import_scene.gltf": {"disable_bone_shape": True, "import_pack_images": False}},
+    "FBX": {"wm.fbx_import": {}, "import_scene.fbx": {"use_image_search": False}},
+    "OBJ": {"wm.obj_import": _AS_WRITTEN},
+    # Validating would move NaN vertices to the origin, and so hide them.
+    "STL": {"wm.stl_import": _AS_WRITTEN | {"use_mesh_validate": False}},
+    "PLY": {"wm.ply_import": _AS_WRITTEN},
+    "USD": {"wm.usd_import": {"set_frame_range": False, "create_world_material": False}},
+    "Alembic": {"wm.alembic_import": {"set_frame_range": False}},
+    "Collada": {"wm.collada_import": {}},
+}
+
+
+def import_file(path: Path) -> None:
+    """Add the contents of any supported file but a .blend to the current scene."""
+    kind = formats.format_of(path)
+    if kind == "OFF":
+        data = new_mesh(path.stem, *read_off_polygons(path))
+        bpy.context.collection.objects.link(bpy.data.objects.new(path.stem, data))
+        return
+    operator, options = _find_importer(kind)
+    with tidied(path) as readable:
+        try:
+            result = operator(filepath=str(readable), **options)
+        except RuntimeError as error:
+            cause = last_line(error).replace(str(readable), path.name)
+            raise UnusableFileError(_explain(kind, path, cause)) from error
+    if "FINISHED" not in result:
+        raise UnusableFileError(f"Blender cannot read it as {kind}")
+
+
+def new_mesh(name: str, vertices: Array, polygons: list[Array]) -> Any:
+    """A Blender mesh from (n, 3) vertices and (m, k) arrays of faces with k corners."""
+    sizes = np.concatenate([[0], *(np.full(len(faces), faces.shape[1]) for faces in polygons)])
+    corners = np.concatenate([np.zeros(0, np.int32), *(faces.ravel() for faces in polygons)])
+    data = bpy.data.meshes.new(name)
+    data.vertices.add(len(vertices))
+    data.vertices.foreach_set("co", vertices.astype(np.float32).ravel())
+    data.loops.add(len(corners))
+    data.loops.foreach_set("vertex_index", corners.astype(np.int32))
+    data.polygons.add(len(sizes) - 1)
+    data.polygons.foreach_set("loop_start", sizes.cumsum()[:-1].astype(np.int32))
+    data.update(calc_edges=True)
+    return data
+
+
+def last_line(error: Exception) -> str:
+    """The cause in an operator's error, which may be a whole traceback."""
+    lines = [line for line in str(error).splitlines() if line.strip()]
+    causes = [line for line in lines if not line.startswith("Location:")]
+    return causes[-1].removeprefix("Error: ").strip() if causes else "no reason given"
+
+
+def _operator(name: str) -> Any:
+    module, function = name.split(".")
+    operators = getattr(bpy.ops, module)
+    return getattr(operators, function) if function in dir(operators) else None
+
+
+def _find_importer(kind: str) -> tuple[Any, dict[str, Any]]:
+    for name, options in _IMPORTERS[kind].items():
+        if operator := _operator(name):
+            known = operator.get_rna_type().properties
+            return operator, {key: value for key, value in options.items() if key in known}
+    able = "4.2 to 4.5" if kind == "Collada" else "4.2 and later"
+    raise UnusableFileError(
+        f"this Blender ({bpy.app.version_string}) has no {kind} importer; "
+        f"the official builds of Blender {able} read it"
+    )
+
+
+def _explain(kind: str, path: Path, cause: str) -> str:
+    """The cause of a failed import, and which Blender to use if it is this one's fault."""
+    version = bpy.app.version_string
+    if kind == "FBX" and not _operator("wm.fbx_import") and re.search("ASCII|unsupported", cause):
+        return f"Blender {version} cannot read ASCII or pre-2011 FBX; 4.5 and later can"
+    required = Gltf(path).required.lower() if kind == "glTF" else ""
+    for codec, since in (("meshopt", "5.2"), ("draco", "4.2")):
+        if codec in required and codec in cause.lower():
+            return (
+                f"this Blender ({version}) has no {codec} decoder for glTF; "
+                f"the official Blender application has one from {since} on"
+            )
+    return f"Blender cannot read it as {kind}: {cause}"

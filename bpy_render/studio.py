@@ -1,0 +1,42 @@
+"""The pictures of an asset: its loop views and its thumbnail."""
+
+import importlib
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.loops import THUMBNAIL_SIZE, ViewSettings, camera_poses, frame_shots
+from ..core.mesh import Array, Mesh
+from ..core.upright import stance
+from .cameras import camera_rotation
+
+_THUMBNAIL_POSE = ((0.55, -0.72, 0.42), (0.0, 0.0, 1.0))
+_TO_SRGB = np.rint((np.arange(256) / 255 * 1.15).clip(0, 1) ** (1 / 2.2) * 255).astype(np.uint8)
+
+
+class Studio:
+    def __init__(self, renderer: str) -> None:
+        self._renderer = importlib.import_module(f".{renderer}", __package__)
+        self.device: str = self._renderer.start()
+
+    def views(self, surface: Mesh, settings: ViewSettings) -> Array:
+        """(loops * views, size, size) grey bytes on white, of a normalised surface."""
+        poses = zip(*(part.tolist() for part in camera_poses(settings)), strict=True)
+        rotations = np.array([camera_rotation(tuple(to), tuple(up)) for to, up in poses])
+        if settings.any_up:
+            rotations = rotations @ stance(surface)
+        shots = frame_shots(surface.vertices, rotations)
+        grey = self._renderer.draw(replace(surface, colours=None), shots, 2 * settings.size)[..., 0]
+        # Every face has some ambient light, so only the background is 0. Less 1, that is white.
+        return _halve(grey - np.uint8(1))
+
+    def thumbnail(self, surface: Mesh) -> Array:
+        """(2 * THUMBNAIL_SIZE, 2 * THUMBNAIL_SIZE, 4) sRGB bytes of a surface that stands on Z."""
+        shots = frame_shots(surface.vertices, camera_rotation(*_THUMBNAIL_POSE)[None])
+        shots[:, :3] *= 0.92
+        return _TO_SRGB.take(self._renderer.draw(surface, shots, 2 * THUMBNAIL_SIZE)[0])
+
+
+def _halve(pictures: Array) -> Array:
+    rows = pictures[:, ::2].astype(np.uint16) + pictures[:, 1::2]
+    return ((rows[..., ::2] + rows[..., 1::2] + 2) >> 2).astype(np.uint8)

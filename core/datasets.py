@@ -1,0 +1,106 @@
+"""Labelled shapes on disk: class folders, a Princeton `.cla` list, or a library's catalogs."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from .catalogs import read_catalogs
+from .errors import LookalikeError
+from .formats import read_text
+from .index.libraries import Library, LibraryState
+from .index.scan import scan_library
+from .mesh import Array
+
+_VALIDATION_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class DataSet:
+    root: Path
+    files: list[Path]
+    catalogs: dict[str, str]
+    listed: dict[int, str]
+
+    def label(self, path: Path, catalog_id: str = "") -> str:
+        """The class of an asset, or "" if it has none."""
+        if self.catalogs:
+            return self.catalogs.get(catalog_id, "")
+        if self.listed:
+            number = re.search(r"\d+", path.stem)
+            return self.listed.get(int(number[0]), "") if number else ""
+        return next((name for name in self._folders(path) if not _split_name(name)), "")
+
+    def is_test(self, path: Path) -> bool:
+        return "test" in map(_split_name, self._folders(path))
+
+    def _folders(self, path: Path) -> tuple[str, ...]:
+        return path.relative_to(self.root).parts[:-1]
+
+
+def _split_name(folder: str) -> str:
+    return folder.lower() if folder.lower() in {"train", "test"} else ""
+
+
+def find_dataset(root: Path) -> DataSet:
+    if not root.is_dir():
+        raise LookalikeError(f"{root} is not a folder")
+    scan = scan_library(Library(0, root, LibraryState(exclude=["__MACOSX"])), "", set())
+    files = sorted(root / path for path in scan.stamps)
+    if not files:
+        raise LookalikeError(f"{root} holds no 3D files")
+    blends = [path for path in files if path.suffix.lower() == ".blend"]
+    if blends and (catalogs := read_catalogs(scan.catalog_files)):
+        return DataSet(root, blends, catalogs, {})
+    lists = sorted(root.glob("*.[cC][lL][aA]"))
+    if len(lists) > 1:
+        raise LookalikeError(f"{root} has several .cla files; leave only the one to use")
+    dataset = DataSet(root, files, {}, read_classification(lists[0]) if lists else {})
+    labelled = [path for path in files if dataset.label(path)]
+    tops = {dataset.label(path) for path in labelled}
+    # Archives unpack into a folder of their own name.
+    if (
+        len(tops) == 1
+        and not lists
+        and any(len(dataset._folders(path)) > 2 for path in labelled)
+        and (root / min(tops)).is_dir()
+    ):
+        return find_dataset(root / min(tops))
+    if len(tops) < 2:
+        raise LookalikeError(f"{root} must hold a folder for each class, and at least two of them")
+    return DataSet(root, labelled, {}, dataset.listed)
+
+
+def read_classification(path: Path) -> dict[int, str]:
+    """The class of each model number in a Princeton Shape Benchmark or SHREC `.cla` file."""
+    words = read_text(path).split()[4:]
+    classes: dict[int, str] = {}
+    at = 0
+    try:
+        while at < len(words):
+            name, count = words[at], int(words[at + 2])
+            members = words[at + 3 : at + 3 + count]
+            if len(members) != count:
+                raise ValueError(f"class {name} lists fewer models than it promises")
+            classes |= {int(member): name for member in members}
+            at += 3 + count
+    except (ValueError, IndexError) as error:
+        raise LookalikeError(f"{path} is not a valid .cla file: {error}") from error
+    return classes
+
+
+def lone_classes(labels: list[str]) -> list[str]:
+    return sorted(name for name, count in Counter(labels).items() if count == 1)
+
+
+def hold_out(labels: list[str], seed: int) -> Array:
+    """(n,) true for the validation shapes: a tenth of each class, two at least if it has four."""
+    random, names = np.random.default_rng(seed), np.array(labels)
+    held = np.zeros(len(labels), bool)
+    for name in np.unique(names):
+        members = random.permutation(np.flatnonzero(names == name))
+        if len(members) >= 4:
+            held[members[: max(2, round(_VALIDATION_SHARE * len(members)))]] = True
+    return held

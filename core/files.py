@@ -1,0 +1,40 @@
+"""Where Lookalike's own files go, and writing them so that nobody sees half of one."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """A path to write a file or a new folder at, which becomes `target` if the block succeeds."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{uuid.uuid4().hex[:8]}-{target.name}")
+    try:
+        yield partial
+        partial.replace(target)
+    finally:
+        if partial.is_dir():
+            shutil.rmtree(partial)
+        else:
+            partial.unlink(missing_ok=True)
+
+
+def fingerprint(*values: object) -> str:
+    """A file name that stands for `values`."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def user_folder(purpose: str) -> Path:
+    """The per-user folder for "data" or "cache". LOOKALIKE_HOME moves both."""
+    if home := os.environ.get("LOOKALIKE_HOME"):
+        return Path(home).resolve() / purpose
+    import platformdirs
+
+    find = platformdirs.user_cache_path if purpose == "cache" else platformdirs.user_data_path
+    return find("lookalike", appauthor=False)

@@ -1,0 +1,73 @@
+"""Grouping an index's assets: descriptors propose pairs, and the geometry decides."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ..mesh import Array
+from .reader import Reader
+from .vectors import load_vectors
+
+_NEIGHBOURS = 8
+_BATCH = 4096
+# Copies score far above this; it leaves room for round shapes, whose views depend on their turn.
+LEAST_SIMILARITY = 0.8
+
+Pair = tuple[int, int]
+
+
+def similar_pairs(reader: Reader, without: set[int]) -> list[Pair]:
+    """Each asset's nearest few, where they are alike enough to be copies; the most alike first."""
+    found: dict[Pair, float] = {}
+    with reader.store.consistent():
+        reader.cache.refresh()
+        columns = reader.cache.columns
+        passing = columns.alive & ~np.isin(columns.ids, list(without))
+        everyone = columns.ids[passing]
+        for start in range(0, len(everyone), _BATCH):
+            found.update(_batch_pairs(reader, everyone[start : start + _BATCH], passing))
+    return sorted(found, key=lambda pair: (-found[pair], pair))
+
+
+def _batch_pairs(reader: Reader, ids: Array, passing: Array) -> Iterator[tuple[Pair, float]]:
+    vectors = load_vectors(reader.store, "shape", ids)
+    neighbours = reader.cache.nearest("shape", vectors, _NEIGHBOURS + 1, passing, scanned=4000)
+    neighbours = np.where(neighbours < 0, ids[:, None], neighbours)
+    others, places = np.unique(neighbours, return_inverse=True)
+    theirs = load_vectors(reader.store, "shape", others)[places.reshape(neighbours.shape)]
+    similarity = np.einsum("nd,nkd->nk", vectors, theirs)
+    alike = (similarity >= LEAST_SIMILARITY) & (neighbours != ids[:, None])
+    for row, column in zip(*np.nonzero(alike), strict=True):
+        one, other = sorted((int(ids[row]), int(neighbours[row, column])))
+        yield (one, other), float(similarity[row, column])
+
+
+class Groups:
+    """Each group is known by its first member, and only that member is compared.
+
+    So small differences cannot add up along a chain of copies.
+    """
+
+    def __init__(self, matches: Callable[[int, int], bool]) -> None:
+        self._matches = matches
+        self._leaders: dict[int, int] = {}
+        self._compared: set[Pair] = set()
+        self.members: dict[int, list[int]] = {}
+
+    def followers(self) -> set[int]:
+        return {member for member, leader in self._leaders.items() if member != leader}
+
+    def consider(self, pair: Pair) -> bool:
+        """Join the pair's groups if they match. True if they were joined."""
+        one, other = (self._leaders.get(member, member) for member in pair)
+        if one == other or (key := (min(one, other), max(one, other))) in self._compared:
+            return False
+        self._compared.add(key)
+        if not self._matches(one, other):
+            return False
+        if len(self.members.get(other, ())) > len(self.members.get(one, ())):
+            one, other = other, one
+        joining = self.members.pop(other, [other])
+        self.members.setdefault(one, [one]).extend(joining)
+        self._leaders.update(dict.fromkeys(joining, one))
+        return True

@@ -1,0 +1,186 @@
+"""The index's record of each file, and whether that record still holds."""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from ..assets import Asset, Facts, Reading, Version, stamp_of, version_of
+from .libraries import Library
+from .store import Store
+
+_COLUMNS = "id, path, stamp, digest, dependencies, failure, reader, split"
+
+
+@dataclass(frozen=True)
+class FileRecord:
+    """`dependencies` is JSON: [path from the file's folder, stamp, digest] for each."""
+
+    id: int
+    path: str
+    stamp: str
+    digest: str
+    dependencies: str
+    failure: str
+    reader: str
+    split: bool
+
+    def is_current(self, root: Path, stamp: str) -> bool:
+        """True if neither the file nor anything it depends on has been touched."""
+        if stamp != self.stamp or self.dependencies == "[]":
+            return stamp == self.stamp
+        folder = (root / self.path).parent
+        needs = json.loads(self.dependencies)
+        return all(stamp_of(_resolve(folder, name)) == known for name, known, _ in needs)
+
+
+def list_files(store: Store, library: Library) -> dict[str, FileRecord]:
+    rows = store.sql.execute(f"SELECT {_COLUMNS} FROM files WHERE library = ?", (library.id,))
+    return {row[1]: FileRecord(*row) for row in rows}
+
+
+def count_file_assets(store: Store, library: Library) -> dict[int, int]:
+    rows = store.sql.execute(
+        "SELECT file, count(*) FROM assets JOIN files ON files.id = file WHERE library = ? "
+        "GROUP BY file",
+        (library.id,),
+    )
+    return dict(rows)
+
+
+def recall_reading(
+    store: Store, path: Path, version: Version, split: bool | None
+) -> tuple[FileRecord, Reading] | None:
+    """What the index knows of this content under any name: a copy, or a moved file.
+
+    `split` is whether the file must have been split into its objects; None takes either.
+    """
+    rows = store.sql.execute(
+        f"SELECT {_COLUMNS} FROM files WHERE digest = ? AND failure = '' "
+        # The file's own record comes first, so that touching it changes nothing.
+        "ORDER BY path = substr(?, -length(path)) DESC LIMIT 20",
+        (version.digest, path.as_posix().encode(errors="replace").decode()),
+    )
+    for record in [FileRecord(*row) for row in rows]:
+        needs = {
+            _resolve(path.parent, name): digest
+            for name, _, digest in json.loads(record.dependencies)
+        }
+        if (
+            Path(record.path).suffix.lower() == path.suffix.lower()
+            and split in (None, record.split)
+            and all(_version(need).digest == digest for need, digest in needs.items())
+        ):
+            return record, Reading(load_assets(store, record), dependencies=list(needs))
+    return None
+
+
+def load_assets(store: Store, record: FileRecord) -> list[Asset]:
+    rows = store.sql.execute(
+        "SELECT id, kind, name, catalog_id, triangles, size_x, size_y, size_z, y_up, members, image "
+        "FROM assets JOIN thumbnails ON asset = id WHERE file = ? ORDER BY id",
+        (record.id,),
+    ).fetchall()
+    return [
+        Asset(
+            Facts(*facts, [x, y, z], bool(y_up), json.loads(members)),
+            load_descriptors(store, id),
+            image,
+        )
+        for id, *facts, x, y, z, y_up, members, image in rows
+    ]
+
+
+def load_descriptors(store: Store, asset: int) -> dict[str, np.ndarray]:
+    rows = store.sql.execute("SELECT kind, vector FROM descriptors WHERE asset = ?", (asset,))
+    return {kind: np.frombuffer(vector, "<f4") for kind, vector in rows}
+
+
+def save_file(
+    store: Store,
+    library: Library,
+    path: str,
+    version: Version,
+    reading: Reading,
+    reader: str,
+    split: bool,
+) -> None:
+    """Replace the record of the file at `path`. The caller commits."""
+    needs = _describe_needs(library.root / path, reading)
+    store.sql.execute("DELETE FROM files WHERE library = ? AND path = ?", (library.id, path))
+    file = store.sql.execute(
+        "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (library.id, path, version.stamp, version.digest, needs, reading.failure, reader, split),
+    ).lastrowid
+    for asset in reading.assets:
+        facts = asset.facts
+        id = store.sql.execute(
+            "INSERT INTO assets VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                file,
+                facts.kind,
+                facts.name,
+                facts.catalog_id,
+                facts.triangles,
+                *facts.size,
+                facts.y_up,
+                json.dumps(facts.members),
+            ),
+        ).lastrowid
+        store.sql.executemany(
+            "INSERT INTO descriptors VALUES (?, ?, ?)",
+            [
+                (id, kind, vector.astype("<f4").tobytes())
+                for kind, vector in asset.descriptors.items()
+            ],
+        )
+        store.sql.execute("INSERT INTO thumbnails VALUES (?, ?)", (id, asset.thumbnail))
+
+
+def restamp_file(
+    store: Store, library: Library, record: FileRecord, version: Version, reading: Reading
+) -> None:
+    """Note the new stamps of a file whose content is as it was."""
+    store.sql.execute(
+        "UPDATE files SET stamp = ?, dependencies = ? WHERE id = ?",
+        (version.stamp, _describe_needs(library.root / record.path, reading), record.id),
+    )
+
+
+def remove_files(store: Store, records: list[FileRecord]) -> None:
+    store.sql.executemany("DELETE FROM files WHERE id = ?", [(record.id,) for record in records])
+
+
+def _describe_needs(path: Path, reading: Reading) -> str:
+    versions = {need: _version(need) for need in sorted(reading.dependencies)}
+    return json.dumps(
+        [[_name_from(path.parent, need), one.stamp, one.digest] for need, one in versions.items()]
+    )
+
+
+def _resolve(folder: Path, name: str) -> Path:
+    return Path(os.path.normpath(folder / name))
+
+
+def _name_from(folder: Path, need: Path) -> str:
+    # On Windows there is no way from one drive to another.
+    with suppress(ValueError):
+        need = Path(os.path.relpath(need, folder))
+    return need.as_posix()
+
+
+def _version(path: Path) -> Version:
+    return _version_at(path, stamp_of(path))
+
+
+@lru_cache(4096)
+def _version_at(path: Path, stamp: str) -> Version:
+    """Hashes a library or texture once, however many files use it."""
+    try:
+        return version_of(path)
+    except (OSError, ValueError):
+        return Version(stamp, "")

@@ -1,0 +1,70 @@
+"""Temporary copies of files whose encoding mark, line ends or spacing Blender would misread."""
+
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from .formats import decode, format_of, is_text, obj_material_files, read_part, read_text
+
+_MARK = rb"^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)"
+_UNTIDY = {
+    "OBJ": _MARK + rb"|\r[^\n]",
+    "FBX": _MARK + rb"|\r[^\n]",
+    "STL": _MARK + rb"|\r[^\n]|^\s|FACET|Facet",
+    "glTF": _MARK,
+}
+
+
+@contextmanager
+def tidied(path: Path) -> Iterator[Path]:
+    """The file itself, or else a tidy copy with the same name."""
+    kind, head = format_of(path), read_part(path)
+    if kind == "PLY":
+        header = head.partition(b"end_header")[0]
+        is_untidy = re.search(_MARK + rb"|\r[^\n]|\t|  |^\s|\n\s", header)
+    else:
+        is_untidy = re.search(_UNTIDY[kind], head) if kind in _UNTIDY and is_text(path) else None
+    if not is_untidy:
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, path.name)
+        if kind == "PLY" and not is_text(path):
+            _copy_binary_ply(path, copy, head)
+        else:
+            copy.write_text(_tidy_text(path, kind), "utf-8", newline="\n")
+        for materials in obj_material_files(path) if kind == "OBJ" else []:
+            if materials.is_file() and materials.parent == path.parent:
+                shutil.copyfile(materials, Path(folder, materials.name))
+        yield copy
+
+
+def _tidy_lines(text: str) -> str:
+    return "".join(" ".join(words) + "\n" for words in map(str.split, text.splitlines()) if words)
+
+
+def _tidy_text(path: Path, kind: str) -> str:
+    text = read_text(path)
+    if kind == "glTF":
+        document = json.loads(text)
+        for part in document.get("buffers", []) + document.get("images", []):
+            if not part.get("uri", "data:").startswith("data:"):
+                part["uri"] = quote(str(path.parent / unquote(part["uri"])))
+        return json.dumps(document)
+    if kind in {"STL", "PLY"}:
+        return _tidy_lines(text.lower() if kind == "STL" else text)
+    return text
+
+
+def _copy_binary_ply(path: Path, copy: Path, head: bytes) -> None:
+    line_end = re.search(rb"\r\n|\r|\n", head)
+    start = head.find(b"end_header") + len(b"end_header")
+    with path.open("rb") as source, copy.open("wb") as target:
+        target.write(_tidy_lines(decode(head[:start], head)).encode())
+        source.seek(start + (len(line_end[0]) if line_end else 0))
+        shutil.copyfileobj(source, target)

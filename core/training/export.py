@@ -1,0 +1,70 @@
+"""From torch modules to ONNX files."""
+
+import contextlib
+import io
+import logging
+import tempfile
+import warnings
+from pathlib import Path
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from ..pretrained import compact
+from .mlvcnn import Descriptor
+from .trunks import Trunk
+
+
+def export_graph(
+    module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], fold: bool = True
+) -> onnx.ModelProto:
+    """`module` with a free first dimension. Unless folded, parameters keep their names."""
+    batch = torch.export.Dim("batch")
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+        program = torch.onnx.export(
+            module.cpu().eval(),
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_shapes=[{0: batch}] * len(inputs),
+            opset_version=20,
+            dynamo=True,
+            optimize=fold,
+        )
+    assert program is not None
+    model: onnx.ModelProto = program.model_proto
+    # The exporter notes source paths on every node.
+    graph = model.graph
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        del part.metadata_props[:]
+    del graph.value_info[:]
+    return model
+
+
+def trunk_graph(trunk: Trunk, size: int) -> onnx.ModelProto:
+    views = torch.zeros(2, size, size, dtype=torch.uint8)
+    return export_graph(trunk, {"views": views}, ["vectors", "maps"], fold=False)
+
+
+def export_trunk(trunk: Trunk, size: int, out: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        onnx.save(trunk_graph(trunk, size), Path(folder, "full.onnx"))
+        compact(Path(folder, "full.onnx"), out)
+
+
+def export_empty_trunk(trunk: Trunk, size: int, out: Path) -> None:
+    """The graph without the pretrained weights, for `pretrained.bind_weights` to fill."""
+    model, pretrained = trunk_graph(trunk, size), trunk.state_dict()
+    for slot in model.graph.initializer:
+        if slot.name in pretrained:
+            slot.ClearField("raw_data")
+    onnx.save(model, out)
+
+
+def export_head(head: Descriptor, example: list[Tensor], out: Path) -> None:
+    """`example` is the view vectors and feature maps of a batch of shapes."""
+    # The exporter takes a batch of one for a fixed size.
+    vectors, maps = (part[[0, 0]].float().cpu() for part in example)
+    onnx.save(export_graph(head, {"vectors": vectors, "maps": maps}, ["descriptor"]), out)

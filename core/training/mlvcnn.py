@@ -1,0 +1,170 @@
+"""MLVCNN above its view network: LoopNorm blocks, an LSTM a loop, and the shape embedding."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..errors import ModelError
+from ..loops import ViewSettings, camera_poses
+from ..train_settings import HeadSettings
+
+
+class LoopNorm(nn.Module):
+    """Normalises (n * loops * views, c, h, w) over each loop's views and pixels, per channel.
+
+    Statistics never cross samples, so a descriptor does not depend on its batch.
+    """
+
+    def __init__(self, channels: int, views: int) -> None:
+        super().__init__()
+        self.views = views
+        self.scale = nn.Parameter(torch.ones(channels, 1, 1))
+        self.shift = nn.Parameter(torch.zeros(channels, 1, 1))
+
+    def forward(self, maps: Tensor) -> Tensor:
+        loops = maps.float().unflatten(0, (-1, self.views))
+        centred = loops - loops.mean((1, 3, 4), keepdim=True)
+        variance = centred.square().mean((1, 3, 4), keepdim=True)
+        return (centred * (variance + 1e-5).rsqrt()).flatten(0, 1) * self.scale + self.shift
+
+
+class LoopNormBlock(nn.Module):
+    """A ResNet block with Loop Normalization after its last convolution and on its shortcut."""
+
+    def __init__(self, inputs: int, width: int, views: int, loop_norm: bool) -> None:
+        super().__init__()
+
+        def norm() -> nn.Module:
+            return LoopNorm(width, views) if loop_norm else nn.BatchNorm2d(width)
+
+        # Narrowing first keeps the block small on a wide view network.
+        self.narrow = nn.Conv2d(inputs, width, 1, bias=False) if inputs != width else nn.Identity()
+        self.residual = nn.Sequential(
+            nn.Conv2d(width, width, 3, padding=1, bias=False),
+            nn.BatchNorm2d(width),
+            nn.ReLU(),
+            nn.Conv2d(width, width, 3, padding=1, bias=False),
+            norm(),
+        )
+        self.identity = norm()
+
+    def forward(self, maps: Tensor) -> Tensor:
+        maps = self.narrow(maps)
+        return functional.relu(self.residual(maps) + self.identity(maps))
+
+
+class LoopHead(nn.Module):
+    """Feature maps (n, loops * views, c, h, w) to an embedding (n, e)."""
+
+    def __init__(self, views: ViewSettings, channels: int, settings: HeadSettings) -> None:
+        super().__init__()
+        self.layout = (-1, views.loops, views.views)
+        width = settings.width
+        self.blocks = nn.Sequential(
+            *(
+                LoopNormBlock(width if block else channels, width, views.views, settings.loop_norm)
+                for block in range(settings.blocks)
+            )
+        )
+        self.lstms = nn.ModuleList(
+            nn.LSTM(width, width, batch_first=True) for _ in range(views.loops)
+        )
+        self.embed = nn.Linear(views.loops * width, settings.embedding)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        sequences = self.blocks(maps.flatten(0, 1)).mean((2, 3)).unflatten(0, self.layout)
+        loops = [lstm(sequences[:, loop])[0].amax(1) for loop, lstm in enumerate(self.lstms)]
+        return self.embed(torch.cat(loops, 1))
+
+
+class SkipPath(nn.Module):
+    """View vectors (n, v, d) to a projection of their weighted mean. It starts as the plain mean.
+
+    The weights say how upright the shape looks, shared among the views that have the same "up".
+    """
+
+    def __init__(self, views: ViewSettings, width: int, embedding: int) -> None:
+        super().__init__()
+        ups = torch.from_numpy(camera_poses(views)[1])
+        same_up = (ups @ ups.T > 0.99).float()
+        self.same_up: Tensor
+        self.register_buffer("same_up", same_up / same_up.sum(0))
+        self.uprightness = nn.Linear(width, 1, bias=False)
+        self.view_bias = nn.Parameter(torch.zeros(len(ups)))
+        self.project = nn.Linear(width, embedding)
+        nn.init.zeros_(self.uprightness.weight)
+        nn.init.eye_(self.project.weight)
+        nn.init.zeros_(self.project.bias)
+
+    def scores(self, vectors: Tensor) -> Tensor:
+        return self.uprightness(vectors)[..., 0] @ self.same_up + self.view_bias
+
+    def pool(self, vectors: Tensor) -> Tensor:
+        return (self.scores(vectors).softmax(1)[..., None] * vectors).sum(1)
+
+    @torch.no_grad()
+    def whiten(self, pooled: Tensor, length: float = 1.0) -> None:
+        """Project on the main axes of `pooled` (n, d), evened out halfway, to about `length`.
+
+        Full whitening would give noise the weight of signal.
+        """
+        pooled = pooled.cpu().double()
+        mean, kept = pooled.mean(0), self.project.out_features
+        variances, axes = torch.linalg.eigh(pooled.T.cov())
+        # The floor is for sets with fewer shapes than axes.
+        scales = (variances + 0.01 * variances.mean() + 1e-12) ** -0.25
+        weight = (axes * scales).flip(1).T[:kept]
+        weight *= length / ((pooled - mean) @ weight.T).norm(dim=1).mean().clamp(min=1e-6)
+        self.project.weight.zero_()[: len(weight)] = weight
+        self.project.bias.zero_()[: len(weight)] = -weight @ mean
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return self.project(self.pool(vectors))
+
+
+class Head(nn.Module):
+    """From the view network's features to the shape's embedding, before it is made unit length."""
+
+    def __init__(
+        self, views: ViewSettings, vector_width: int, map_width: int, settings: HeadSettings
+    ) -> None:
+        super().__init__()
+        if not (settings.mvcnn or settings.loop_head or settings.skip):
+            raise ModelError("a model needs its loop head, its skip path or both")
+        self.mvcnn = nn.Linear(vector_width, settings.embedding) if settings.mvcnn else None
+        self.loops = self.skip = None
+        if settings.loop_head and not settings.mvcnn:
+            self.loops = LoopHead(views, map_width, settings)
+        if settings.skip and not settings.mvcnn:
+            self.skip = SkipPath(views, vector_width, settings.embedding)
+        if self.loops and self.skip:
+            # The loop head starts silent, and has to earn its say.
+            nn.init.zeros_(self.loops.embed.weight)
+            nn.init.zeros_(self.loops.embed.bias)
+
+    def forward(self, vectors: Tensor, maps: Tensor) -> Tensor:
+        if self.mvcnn:
+            return self.mvcnn(vectors.amax(1))
+        paths = [path(given) for path, given in ((self.skip, vectors), (self.loops, maps)) if path]
+        return torch.stack(paths).sum(0)
+
+
+class Descriptor(nn.Module):
+    """The head as it is exported. `class_share` of a squared distance is between class scores."""
+
+    def __init__(
+        self, head: Head, classifier: nn.Module | None = None, class_share: float = 0.0
+    ) -> None:
+        super().__init__()
+        self.head, self.class_share = head, class_share
+        self.classifier = classifier if class_share else None
+
+    def finish(self, embeddings: Tensor) -> Tensor:
+        unit = functional.normalize(embeddings)
+        if not self.classifier:
+            return unit
+        scores = self.classifier(embeddings).softmax(1).sqrt()
+        return torch.cat([unit * (1 - self.class_share) ** 0.5, scores * self.class_share**0.5], 1)
+
+    def forward(self, vectors: Tensor, maps: Tensor) -> Tensor:
+        return self.finish(self.head(vectors, maps))

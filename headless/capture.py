@@ -1,0 +1,36 @@
+"""Inside Blender: from a mesh to the arrays that its descriptors and thumbnail are made of."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from ..bpy_render.colours import CLAY
+from ..bpy_render.reading import SourceAsset
+from ..bpy_render.studio import Studio
+from ..core.assets import Facts
+from ..core.loops import ViewSettings
+from ..core.mesh import Y_TO_Z, normalise
+from ..core.upright import stands_on_y
+from .jobs import Recipe
+from .wire import Message
+
+
+def capture(source: SourceAsset, recipe: Recipe, studio: Studio) -> Message:
+    """The asset's "facts", and the inputs of `Networks.compute`."""
+    surface, size = normalise(source.mesh)
+    asset: Message = {"vertices": surface.vertices, "triangles": surface.triangles}
+    if recipe.needs_views:
+        asset["views"] = studio.views(surface, ViewSettings(**recipe.views))
+    y_up = False
+    if "thumbnail" in recipe.products:
+        y_up = source.y_up_habit is not None and stands_on_y(surface, source.y_up_habit)
+        if surface.colours is None:
+            surface = replace(surface, colours=np.broadcast_to(CLAY, surface.triangles.shape))
+        if y_up:
+            surface, size = surface.turned(Y_TO_Z), size[[0, 2, 1]]
+        asset["picture"] = studio.thumbnail(surface) if source.preview is None else source.preview
+    triangles = len(source.mesh.triangles)
+    facts = Facts(
+        source.kind, source.name, source.catalog_id, triangles, size.tolist(), y_up, source.members
+    )
+    return asset | {"facts": asdict(facts)}

@@ -1,0 +1,51 @@
+import argparse
+
+from ...core.protocols import PROTOCOLS
+from ...core.spectral.features import DEFAULT_FEATURES, FEATURES
+from ..evaluating import evaluate, evaluate_siamese
+from . import options, workshop
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="class folders, or a library with catalogs")
+    options.add_models(parser)
+    options.add_ranking(parser, by=None)
+    parser.add_argument(
+        "--split",
+        choices=["all", "test"],
+        help="default: test with --model if there is one, else all",
+    )
+    parser.add_argument(
+        "--plot", metavar="PNG", type=options.ending(".png"), help="draw precision against recall"
+    )
+    workshop.configure(parser)
+    group = parser.add_argument_group("the spectral paper's protocols")
+    group.add_argument(
+        "--protocol",
+        choices=list(PROTOCOLS),
+        help="set aside four samples a class, or half the classes, and measure on the rest",
+    )
+    group.add_argument("--splits", metavar="N", type=options.positive, default=20)
+    group.add_argument(
+        "--train",
+        choices=["paper", "whitened"],
+        help="train a Siamese network on what each split sets aside",
+    )
+    group.add_argument("--features", choices=list(FEATURES), default=DEFAULT_FEATURES)
+    parser.set_defaults(usage_error=parser.error)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    common = {"splits": arguments.splits, "seed": arguments.seed, "protocol": arguments.protocol}
+    if not arguments.train:
+        common |= {"models": arguments.model, "by": arguments.by, "rerank": not arguments.no_rerank}
+        common |= {"split": arguments.split, "plot": arguments.plot}
+        return workshop.report(
+            arguments, lambda shop: evaluate(arguments.data, **common, workshop=shop)
+        )
+    if not arguments.protocol or arguments.model or arguments.plot:
+        arguments.usage_error("--train needs --protocol, and takes neither --model nor --plot")
+    common |= {"features": arguments.features, "network": arguments.train}
+    return workshop.report(
+        arguments, lambda shop: evaluate_siamese(arguments.data, **common, workshop=shop)
+    )

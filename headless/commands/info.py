@@ -1,0 +1,33 @@
+import argparse
+
+from ..managing import info
+from . import options, output
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_index(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    summary = info(arguments.index)
+    if arguments.json:
+        output.emit(summary.as_json())
+        return 0
+    state = "published, read-only" if summary.published else "working"
+    print(f"{summary.index}: {summary.assets:,} assets ({state}, format {summary.format})")
+    print("Models")
+    output.print_table(
+        [(kind, one["id"], one.get("name", "")) for kind, one in summary.models.items()]
+    )
+    print("Libraries")
+    rows = []
+    for one in summary.libraries:
+        notes = ["unreachable"] * (not one.reachable)
+        notes += [f"exclude {pattern}" for pattern in one.exclude if pattern]
+        notes += [f"split {pattern}" for pattern in one.split if pattern]
+        rows.append((one.root, f"{one.assets:,} assets", f"{one.files:,} files", ", ".join(notes)))
+    output.print_table(rows)
+    print(f"Failed files: {len(summary.failed)}")
+    for failure in summary.failed:
+        print(output.plain(f"  {failure.path}: {failure.reason}"))
+    return 0

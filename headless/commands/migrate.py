@@ -1,0 +1,28 @@
+import argparse
+import time
+
+from ..migrating import migrate
+from . import options, output
+from .index import show_report
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_index(parser)
+    options.add_models(parser)
+    options.add_workers(parser, farm=True)
+    options.add_limits(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    started = time.monotonic()
+    with output.progress_bar("Migrating") as progress:
+        report = migrate(
+            arguments.index,
+            models=arguments.model,
+            jobs=arguments.jobs,
+            blender=arguments.blender,
+            scheduler=arguments.scheduler,
+            limits=options.limits(arguments),
+            progress=progress,
+        )
+    return show_report(report, time.monotonic() - started, arguments.json)

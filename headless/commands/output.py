@@ -1,0 +1,64 @@
+"""What commands print: results on stdout, everything else on stderr."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+SOME_FAILED = 3
+
+
+def emit(value: dict[str, Any]) -> None:
+    print(json.dumps(value, default=str), flush=True)
+
+
+def print_path(path: object, as_json: bool, **more: object) -> None:
+    if as_json:
+        emit({"path": path} | more)
+    else:
+        print(path)
+
+
+def plain(text: object) -> str:
+    """A name from a file, without the control characters that a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", str(text))
+
+
+def print_table(rows: Sequence[Sequence[object]], indent: str = "  ") -> None:
+    cells = [[plain(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print(indent + "  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def print_failures(failures: Iterable[Any]) -> None:
+    for failure in failures:
+        print(plain(f"failed: {failure.path}: {failure.reason}"), file=sys.stderr)
+
+
+@contextmanager
+def progress_bar(label: str = "") -> Iterator[Callable[..., None]]:
+    """A callback that shows progress and ETA. In a log it writes a line every half minute."""
+    bars: list[Any] = []
+
+    def show(done: int, total: int, stage: str = label) -> None:
+        if bars and (done < bars[0].n or total != bars[0].total):
+            bars.pop().close()
+        if total and not bars:
+            from tqdm import tqdm
+
+            pause = 0.1 if sys.stderr.isatty() else 30
+            timing = {"smoothing": 0.02, "mininterval": pause, "maxinterval": pause + 10}
+            bars.append(tqdm(desc=stage, total=total, initial=done, unit="", **timing))
+        if bars:
+            bars[0].update(done - bars[0].n)
+            if done == total:
+                bars.pop().close()
+
+    try:
+        yield show
+    finally:
+        for bar in bars:
+            bar.close()

@@ -1,0 +1,69 @@
+import argparse
+from dataclasses import fields, replace
+from typing import Any
+
+from ...core.pretrained import CHECKPOINTS
+from ...core.spectral.features import DEFAULT_FEATURES, FEATURES
+from ...core.train_settings import PRESETS
+from ..training import train_mlvcnn, train_siamese
+from . import options, workshop
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    switch = argparse.BooleanOptionalAction
+    parser.add_argument("network", choices=["mlvcnn", "siamese"])
+    parser.add_argument("data", metavar="DATA", help="class folders, or a library with catalogs")
+    parser.add_argument("--out", metavar="DIR", required=True, help="the model folder to write")
+    parser.add_argument("--preset", choices=list(PRESETS), default="default")
+    workshop.configure(parser)
+    group = parser.add_argument_group("mlvcnn (each changes the preset)")
+    group.add_argument("--trunk", choices=list(CHECKPOINTS), help="the view network")
+    group.add_argument("--fine-tune", action=switch, help="train the view network too")
+    group.add_argument(
+        "--up", choices=["auto", "z", "any"], default="auto", help="how shapes stand"
+    )
+    for flag, meaning in [
+        ("--loops", "1 to 6"),
+        ("--views", "in each loop"),
+        ("--size", "of a view, in pixels"),
+        ("--tokens", "patches of a view that DINOv2 looks at"),
+        ("--epochs", "passes over the data"),
+        ("--batch", "shapes in a step"),
+    ]:
+        group.add_argument(flag, metavar="N", type=options.positive, help=meaning)
+    group.add_argument("--learning-rate", metavar="X", type=options.amount)
+    group.add_argument("--center-loss", metavar="X", type=options.amount, help="its weight, or 0")
+    group.add_argument("--loop-norm", action=switch, help="Loop, not Batch, Normalization")
+    group.add_argument("--loop-head", action=switch, help="the LoopNorm blocks and LSTMs")
+    group.add_argument("--skip", action=switch, help="the path from the pooled view features")
+    group.add_argument("--class-scores", action=switch, help="put class scores in the descriptor")
+    group.add_argument("--mvcnn", action="store_const", const=True, help="the max-pooling baseline")
+    group = parser.add_argument_group("siamese")
+    group.add_argument("--features", choices=list(FEATURES), help="the network's input")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    data, out = arguments.data, arguments.out
+    if arguments.network == "siamese":
+        paper = arguments.preset == "paper"
+        features = arguments.features or ("sphwks" if paper else DEFAULT_FEATURES)
+        return workshop.report(
+            arguments,
+            lambda shop: train_siamese(
+                data, out, features=features, paper=paper, seed=arguments.seed, workshop=shop
+            ),
+        )
+    preset = PRESETS[arguments.preset]
+    parts = {
+        "views": _changed(preset.views, vars(arguments)),
+        "head": _changed(preset.head, vars(arguments)),
+    }
+    settings = _changed(preset, vars(arguments) | parts)
+    return workshop.report(
+        arguments, lambda shop: train_mlvcnn(data, out, settings, up=arguments.up, workshop=shop)
+    )
+
+
+def _changed(settings: Any, given: dict[str, Any]) -> Any:
+    names = (field.name for field in fields(settings))
+    return replace(settings, **{name: given[name] for name in names if given.get(name) is not None})

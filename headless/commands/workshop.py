@@ -1,0 +1,39 @@
+"""The options and output that `train` and `eval` share."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from ..workshop import Workshop
+from . import options, output
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=options.whole, default=0)
+    options.add_workers(parser)
+    parser.add_argument("--python", metavar="EXE", help="a Python that has the `train` extra")
+    parser.add_argument("--cache", metavar="DIR", help="where views and features are kept")
+
+
+def report(arguments: argparse.Namespace, job: Callable[[Workshop], dict[str, Any]]) -> int:
+    """Run `job` with progress bars, and print the metrics that it returns."""
+    with output.progress_bar() as progress:
+        workshop = Workshop(
+            arguments.jobs,
+            arguments.blender,
+            arguments.python,
+            arguments.cache,
+            progress=lambda stage, done, total: progress(done, total, stage),
+            note=lambda text: print(output.plain(text), file=sys.stderr),
+        )
+        metrics = job(workshop)
+    output.print_failures(workshop.failed)
+    shown = {name: round(v, 2) if isinstance(v, float) else v for name, v in metrics.items()}
+    if arguments.json:
+        output.emit(
+            shown | {"failed": list(map(vars, workshop.failed))} if workshop.failed else shown
+        )
+    else:
+        output.print_table([list(shown), list(shown.values())], indent="")
+    return output.SOME_FAILED if workshop.failed else 0

@@ -1,0 +1,95 @@
+"""The same jobs on a Dask cluster, whose machines must see the libraries at the same paths."""
+
+import contextlib
+import math
+import shutil
+import socket
+import tempfile
+import threading
+import time
+import uuid
+from concurrent.futures import Future
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import LookalikeError
+from ..core.model_folder import model_files
+from .jobs import Job
+from .launch import Blender
+from .supervisor import Outcome, Worker
+
+try:
+    import distributed
+except ImportError as error:
+    raise LookalikeError("--scheduler needs Dask: install Lookalike's `farm` extra") from error
+
+
+class _Station(distributed.WorkerPlugin):
+    """On each Dask worker: a copy of the models, and a supervised Blender for each thread."""
+
+    def __init__(self, executable: str, models: dict[str, Path]) -> None:
+        self._executable = executable
+        self._files = {
+            f"{kind}/{name}": (folder / name).read_bytes()
+            for kind, folder in models.items()
+            for name in model_files(folder)
+        }
+
+    def setup(self, worker: Any) -> None:
+        self._folder = Path(tempfile.mkdtemp(dir=worker.local_directory))
+        self._workers: dict[int, Worker] = {}
+        for name, content in self._files.items():
+            (self._folder / name).parent.mkdir(exist_ok=True)
+            (self._folder / name).write_bytes(content)
+
+    def teardown(self, worker: Any) -> None:
+        for own in self._workers.values():
+            own.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def run(self, job: Job) -> Outcome:
+        # Otherwise a missing mount would be recorded as a fault in every file.
+        if not Path(job.path).parent.is_dir():
+            raise LookalikeError(f"the farm machine {socket.gethostname()} cannot see {job.path}")
+        thread = threading.get_ident()
+        if thread not in self._workers:
+            self._workers[thread] = Worker(Blender.find(self._executable))
+        models = {kind: str(self._folder / kind) for kind in job.recipe.models}
+        return self._workers[thread].run(replace(job, recipe=replace(job.recipe, models=models)))
+
+
+def _run_at_station(name: str, job: Job) -> Outcome:
+    station = distributed.get_worker().plugins[name]
+    assert isinstance(station, _Station)
+    return station.run(job)
+
+
+class FarmPool:
+    """Dask gives a job to another worker when the one that had it dies."""
+
+    def __init__(self, address: str, blender: Blender, models: dict[str, Path]) -> None:
+        try:
+            self._client = distributed.Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise LookalikeError(f"no Dask scheduler answers at {address}: {error}") from error
+        self._name = f"lookalike-{uuid.uuid4().hex}"
+        self._client.register_plugin(_Station(blender.executable, models), name=self._name)
+        self._executor = self._client.get_executor(pure=False)
+        self._counted = (-math.inf, 1)
+
+    @property
+    def size(self) -> int:
+        """Follows the cluster as a queueing system grants and takes away machines."""
+        if time.monotonic() - self._counted[0] > 5:
+            self._counted = time.monotonic(), max(1, sum(self._client.nthreads().values()))
+        return self._counted[1]
+
+    def submit(self, job: Job) -> Future[Outcome]:
+        future: Future[Outcome] = self._executor.submit(_run_at_station, self._name, job)
+        return future
+
+    def close(self) -> None:
+        with self._client, contextlib.suppress(OSError):
+            self._executor.shutdown(wait=False)
+            self._client.unregister_worker_plugin(self._name)

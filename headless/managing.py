@@ -1,0 +1,61 @@
+"""Looking after an index: what it holds, where its libraries are, and sharing it."""
+
+from contextlib import closing
+from pathlib import Path
+
+from ..core.errors import LookalikeError
+from ..core.index import snapshots
+from ..core.index.libraries import Library, list_libraries, map_root
+from ..core.index.store import Store, read_store, write_store
+from ..core.index.summary import Summary, summarise
+from .places import PathLike, absolute, index_folder
+from .updating import save_cache
+
+
+def info(index: PathLike | None = None) -> Summary:
+    with closing(read_store(index_folder(index))) as store:
+        return summarise(store)
+
+
+def remove_library(folder: PathLike, index: PathLike | None = None) -> None:
+    """Take a library out of the index. Its files are not touched."""
+    with write_store(index_folder(index), create=False) as store:
+        with store.sql:
+            store.sql.execute("DELETE FROM libraries WHERE id = ?", (_find(store, folder).id,))
+        save_cache(store)
+
+
+def move_library(folder: PathLike, to: PathLike, index: PathLike | None = None) -> None:
+    """Point a library at a new folder. For a published index this holds for this user only."""
+    place, root = index_folder(index), absolute(to)
+    if not root.is_dir():
+        raise LookalikeError(f"{root} is not a folder")
+    with closing(read_store(place)) as store:
+        if store.published:
+            map_root(store, _find(store, folder), root)
+            return
+    with write_store(place, create=False) as store, store.sql:
+        library = _find(store, folder)
+        for other in list_libraries(store):
+            overlaps = root.is_relative_to(other.root) or other.root.is_relative_to(root)
+            if overlaps and other.id != library.id:
+                raise LookalikeError(f"{root} overlaps the library {other.root}; remove that first")
+        store.sql.execute("UPDATE libraries SET root = ? WHERE id = ?", (str(root), library.id))
+
+
+def publish(to: PathLike, index: PathLike | None = None) -> Path:
+    """Make the index as it is now the current snapshot in `to`, which readers open as an index."""
+    with write_store(index_folder(index), create=False) as store:
+        save_cache(store)
+        snapshots.publish(store, absolute(to))
+    return absolute(to)
+
+
+def _find(store: Store, folder: PathLike) -> Library:
+    libraries = list_libraries(store)
+    for library in libraries:
+        # As typed, it may be a path from another operating system.
+        if library.root in (Path(folder), absolute(folder)):
+            return library
+    roots = ", ".join(str(library.root) for library in libraries) or "none"
+    raise LookalikeError(f"the index has no library {folder}; it has: {roots}")

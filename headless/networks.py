@@ -1,0 +1,68 @@
+"""The parts of describing an asset that need more than Blender's own numpy."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..core.mesh import Mesh
+from ..core.upright import up_scores
+from .wire import Message
+
+
+class Networks:
+    """Each method takes and returns plain data, so that it can also be called through a pipe."""
+
+    def __init__(self, models: dict[str, str], threads: int) -> None:
+        self.models, self._threads = models, threads
+
+    def compute(self, products: list[str], asset: Message) -> Message:
+        """Make `products` from the asset's "views", "vertices" and "triangles" and "picture"."""
+        made = {}
+        for product in products:
+            name, *details = product.split(":")
+            made[product] = getattr(self, f"_make_{name}")(asset, *details)
+        return made
+
+    def _make_shape(self, asset: Message) -> Any:
+        return self._shape.describe(asset["views"])
+
+    def _make_features(self, asset: Message) -> Any:
+        return [part.astype("float16") for part in self._shape.features(asset["views"])]
+
+    def _make_pose(self, asset: Message) -> Any:
+        return self._pose.describe(_surface(asset))
+
+    def _make_spectral(self, asset: Message, kind: str) -> Any:
+        from ..core.spectral.features import pose_features
+
+        return pose_features(_surface(asset), kind)
+
+    def _make_up(self, asset: Message) -> Any:
+        return int(up_scores(_surface(asset)).argmax())
+
+    def _make_thumbnail(self, asset: Message) -> Any:
+        from ..core.pictures import encode_thumbnail
+
+        return encode_thumbnail(asset["picture"])
+
+    def _make_views(self, asset: Message) -> Any:
+        return asset["views"]
+
+    def _make_surface(self, asset: Message) -> Any:
+        return [asset["vertices"], asset["triangles"]]
+
+    @cached_property
+    def _shape(self) -> Any:
+        from ..core.shape_model import ShapeModel
+
+        return ShapeModel(Path(self.models["shape"]), self._threads)
+
+    @cached_property
+    def _pose(self) -> Any:
+        from ..core.spectral.model import PoseModel
+
+        return PoseModel(Path(self.models["pose"]))
+
+
+def _surface(asset: Message) -> Mesh:
+    return Mesh(asset["vertices"], asset["triangles"])

@@ -1,0 +1,44 @@
+"""The script that a background Blender runs to become a worker or the panel's service.
+
+It loads the package from the folder around it, so that it needs no installing in that Blender.
+"""
+
+import ctypes
+import importlib
+import os
+import signal
+import sys
+import traceback
+import types
+from pathlib import Path
+
+_SET_PARENT_DEATH_SIGNAL = 1
+
+
+def main() -> None:
+    # Importers print freely, so messages get a private copy of stdout.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    if sys.platform == "linux":
+        # Die with the parent even in the middle of a hang, when a closed pipe goes unnoticed.
+        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    package = sys.modules["lookalike"] = types.ModuleType("lookalike")
+    package.__path__ = [str(Path(__file__).absolute().parent.parent)]
+    role, settings = sys.argv[-2:]
+    status = 0
+    try:
+        module = importlib.import_module(f"lookalike.headless.{role}")
+        # Not sys.stdin: Blender may replace it, and on Windows it may be in text mode.
+        module.serve(os.fdopen(os.dup(0), "rb"), replies, settings)
+    except (EOFError, BrokenPipeError):
+        pass
+    except BaseException:
+        traceback.print_exc()
+        status = 1
+    sys.stderr.flush()
+    # Some bpy versions hang or crash while shutting down.
+    os._exit(status)
+
+
+if __name__ == "__main__":
+    main()
