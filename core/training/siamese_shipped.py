@@ -14,7 +14,7 @@ from ..metrics import descriptor_metrics
 from .siamese import Recipe, train_siamese
 from .siamese_families import family_features
 
-FAMILIES = 1600
+FAMILIES = 1200
 SHIPPED_RECIPE = Recipe(600, 1e-4, shrinkages=(10, 3, 1), sharpness=8)
 
 
