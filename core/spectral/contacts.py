@@ -16,6 +16,8 @@ _GAP = 0.002
 _CONDUCTANCE = 3e6
 # About the first eigenvalue of a shape with long limbs.
 _ISLAND_ENERGY = 4.0
+# Averaging over these fades the potential out as a contact grows: one chance spring changes little.
+_LEAST_BONDS = (0.05, 0.1, 0.2, 0.4)
 # One sheet gives a sample 16 neighbours. Foliage gives it hundreds, and would fill the factors.
 _MAX_NEIGHBOURS = 48
 _MAX_SPRINGS = 20_000
@@ -36,13 +38,24 @@ def join_parts(mesh: Mesh) -> sparse.csr_matrix:
     first, second, weights = _springs(mesh, part)
     springs = graph_laplacian(len(part), first, second, weights)
 
-    island = linked_groups(part.max() + 1, part[first], part[second])[part]
+    count = part.max() + 1
+    bonds = sparse.csr_matrix((weights, (part[first], part[second])), (count, count))
+    bonds = (bonds + bonds.T).tocoo()
     areas = vertex_areas(mesh) + 1e-18
-    island_areas = np.bincount(island, areas)
-    order = np.argsort(-island_areas)
-    larger = np.empty_like(island_areas)
-    larger[order] = np.cumsum(island_areas[order]) - island_areas[order]
-    return springs + sparse.diags(areas * (_ISLAND_ENERGY * larger / island_areas)[island])
+    part_areas = np.bincount(part, areas)
+    potentials = [_island_potential(bonds, part_areas, least) for least in _LEAST_BONDS]
+    return springs + sparse.diags(areas * np.mean(potentials, axis=0)[part])
+
+
+def _island_potential(bonds: sparse.coo_matrix, part_areas: Array, least: float) -> Array:
+    """(parts,) zero on the largest island, where bonds weaker than `least` count for nothing."""
+    holds = bonds.data >= least
+    island = linked_groups(len(part_areas), bonds.row[holds], bonds.col[holds])
+    areas = np.bincount(island, part_areas)
+    order = np.argsort(-areas)
+    larger = np.empty_like(areas)
+    larger[order] = np.cumsum(areas[order]) - areas[order]
+    return (_ISLAND_ENERGY * larger / areas)[island]
 
 
 def _springs(mesh: Mesh, part: Array) -> tuple[Array, Array, Array]:
