@@ -1,6 +1,7 @@
 """Training the Siamese network on labelled features, and saving it as a pose model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -100,6 +101,17 @@ def embed(model: OnSphere, features: Array) -> Array:
         return model(torch.tensor(features, dtype=torch.float32)).numpy()
 
 
+@contextmanager
+def _denormals_flushed() -> Iterator[None]:
+    """Once a small set is learnt, gradients underflow into numbers that CPUs are slow on."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_denormals_flushed()
 def fit(
     features: Array, labels: Labels, recipe: Recipe, seed: int = 0, progress: Progress | None = None
 ) -> OnSphere:
