@@ -1,6 +1,7 @@
 """Opening a .blend file, and finding the objects that make up each of its assets."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import bpy
 
 from ..core.errors import UnusableFileError
+from ..core.formats import read_part
 from .importers import last_line
 
 # A missing linked material only changes a colour. Missing data of these kinds changes the shape.
@@ -23,7 +25,18 @@ def open_blend(path: Path, dependencies: set[Path]) -> None:
     except RuntimeError as error:
         # Blender reports some harmless faults as errors, after it has loaded the whole file.
         if Path(bpy.data.filepath) != path:
-            raise UnusableFileError(f"Blender cannot open it: {last_line(error)}") from error
+            cause = last_line(error).rpartition(f"{path}'")[2].lstrip(",: ")
+            saved_by = re.match(rb"BLENDER(?:[-_][vV]|\d\d-\d\dv)(\d+)", read_part(path))
+            if "newer" in cause or (
+                saved_by and divmod(int(saved_by[1]), 100) > bpy.app.version[:2]
+            ):
+                raise _too_new() from error
+            raise UnusableFileError(f"damaged, cut off or not a .blend file: {cause}") from error
+    # Blender opens many files from its successors, without the nodes that it does not know.
+    if bpy.data.version[:2] > bpy.app.version[:2]:
+        trees = [tree for tree in bpy.data.node_groups if tree.type == "GEOMETRY" and tree.users]
+        if any(node.bl_idname == "NodeUndefined" for tree in trees for node in tree.nodes):
+            raise _too_new()
     dependencies.update(_location(source) for source in bpy.data.libraries)
     for cache in (_location(source) for source in bpy.data.cache_files if source.users):
         dependencies.add(cache)
@@ -40,6 +53,13 @@ def open_blend(path: Path, dependencies: set[Path]) -> None:
             library = _location(block.library)
             lack = f"no longer has '{block.name}'" if library.exists() else "is missing"
             raise UnusableFileError(f"its linked library {library} {lack}")
+
+
+def _too_new() -> UnusableFileError:
+    return UnusableFileError(
+        f"it was saved by a newer Blender than this one ({bpy.app.version_string}); "
+        "index it with that version or a later one"
+    )
 
 
 def _location(source: Any) -> Path:

@@ -20,23 +20,26 @@ _IMPORTERS: dict[str, dict[str, dict[str, Any]]] = {
     "glTF": {"import_scene.gltf": {"disable_bone_shape": True, "import_pack_images": False}},
     "FBX": {"wm.fbx_import": {}, "import_scene.fbx": {"use_image_search": False}},
     "OBJ": {"wm.obj_import": _AS_WRITTEN},
-    # Validating would move NaN vertices to the origin, and so hide them.
-    "STL": {"wm.stl_import": _AS_WRITTEN | {"use_mesh_validate": False}},
+    "STL": {"wm.stl_import": _AS_WRITTEN},
     "PLY": {"wm.ply_import": _AS_WRITTEN},
     "USD": {"wm.usd_import": {"set_frame_range": False, "create_world_material": False}},
     "Alembic": {"wm.alembic_import": {"set_frame_range": False}},
     "Collada": {"wm.collada_import": {}},
 }
+_UNREPAIRED = {"STL": {"use_mesh_validate": False}, "FBX": {"validate_meshes": False}}
 
 
-def import_file(path: Path) -> None:
-    """Add the contents of any supported file but a .blend to the current scene."""
+def import_file(path: Path, repair: bool = True) -> None:
+    """Add the contents of any supported file but a .blend to the current scene.
+
+    Repairing makes meshes safe to edit, but hides NaN vertices by moving them to the origin.
+    """
     kind = formats.format_of(path)
     if kind == "OFF":
         data = new_mesh(path.stem, *read_off_polygons(path))
         bpy.context.collection.objects.link(bpy.data.objects.new(path.stem, data))
         return
-    operator, options = _find_importer(kind)
+    operator, options = _find_importer(kind, {} if repair else _UNREPAIRED.get(kind, {}))
     with tidied(path) as readable:
         try:
             result = operator(filepath=str(readable), **options)
@@ -75,11 +78,11 @@ def _operator(name: str) -> Any:
     return getattr(operators, function) if function in dir(operators) else None
 
 
-def _find_importer(kind: str) -> tuple[Any, dict[str, Any]]:
+def _find_importer(kind: str, more: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     for name, options in _IMPORTERS[kind].items():
         if operator := _operator(name):
             known = operator.get_rna_type().properties
-            return operator, {key: value for key, value in options.items() if key in known}
+            return operator, {key: value for key, value in (options | more).items() if key in known}
     able = "4.2 to 4.5" if kind == "Collada" else "4.2 and later"
     raise UnusableFileError(
         f"this Blender ({bpy.app.version_string}) has no {kind} importer; "

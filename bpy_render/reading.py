@@ -60,7 +60,7 @@ def read_assets(
         _check_companions(path, kind, dependencies, limits)
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
         with _importer_complaints():
-            import_file(path)
+            import_file(path, repair=False)
 
     assets = blend_file.marked_assets()
     if not assets:

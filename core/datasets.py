@@ -44,15 +44,24 @@ def _split_name(folder: str) -> str:
     return folder.lower() if folder.lower() in {"train", "test"} else ""
 
 
-def find_dataset(root: Path) -> DataSet:
+def find_files(root: Path) -> list[Path]:
+    return _scan(root)[0]
+
+
+def _scan(root: Path) -> tuple[list[Path], list[Path]]:
+    """The 3D files, and the catalog files."""
     if not root.is_dir():
         raise LookalikeError(f"{root} is not a folder")
     scan = scan_library(Library(0, root, LibraryState(exclude=["__MACOSX"])), "", set())
-    files = sorted(root / path for path in scan.stamps)
-    if not files:
+    if not scan.stamps:
         raise LookalikeError(f"{root} holds no 3D files")
+    return sorted(root / path for path in scan.stamps), scan.catalog_files
+
+
+def find_dataset(root: Path) -> DataSet:
+    files, catalog_files = _scan(root)
     blends = [path for path in files if path.suffix.lower() == ".blend"]
-    if blends and (catalogs := read_catalogs(scan.catalog_files)):
+    if blends and (catalogs := read_catalogs(catalog_files)):
         return DataSet(root, blends, catalogs, {})
     lists = sorted(root.glob("*.[cC][lL][aA]"))
     if len(lists) > 1:
@@ -61,13 +70,11 @@ def find_dataset(root: Path) -> DataSet:
     labelled = [path for path in files if dataset.label(path)]
     tops = {dataset.label(path) for path in labelled}
     # Archives unpack into a folder of their own name.
-    if (
-        len(tops) == 1
-        and not lists
-        and any(len(dataset._folders(path)) > 2 for path in labelled)
-        and (root / min(tops)).is_dir()
-    ):
-        return find_dataset(root / min(tops))
+    if len(tops) == 1 and not lists and (root / min(tops)).is_dir():
+        inner = root / min(tops)
+        within = [path.relative_to(inner) for path in labelled if path.is_relative_to(inner)]
+        if len({dataset.label(root / path) for path in within}) > 1:
+            return find_dataset(inner)
     if len(tops) < 2:
         raise LookalikeError(f"{root} must hold a folder for each class, and at least two of them")
     return DataSet(root, labelled, {}, dataset.listed)

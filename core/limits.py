@@ -14,6 +14,12 @@ class Limits:
     seconds: float = 600
     memory_gigabytes: float = 16
 
+    @property
+    def out_of_memory(self) -> str:
+        return (
+            f"it needs more memory than there is, or than the limit of {self.memory_gigabytes:g} GB"
+        )
+
     def check_triangles(self, count: int) -> None:
         if count > self.triangles:
             raise UnusableFileError(f"{count:,} triangles is over the limit of {self.triangles:,}")

@@ -18,6 +18,7 @@ KINDS = ("shape", "pose")
 MANIFEST = "model.json"
 NETWORK = "network.onnx"
 TRUNK = "trunk.onnx"
+_GPU = "CUDAExecutionProvider"
 SHIPPED = Path(__file__).parent / "shipped"
 
 
@@ -69,6 +70,16 @@ def open_network(folder: Path, threads: int = 1, name: str = NETWORK) -> "Infere
     options.log_severity_level = 3
     providers = ["CPUExecutionProvider"]
     try:
-        return onnxruntime.InferenceSession(str(folder / name), options, providers=providers)
+        if name == TRUNK and _GPU in onnxruntime.get_available_providers():
+            from .float_network import dequantised
+
+            onnxruntime.preload_dlls()
+            session = onnxruntime.InferenceSession(
+                dequantised(folder / name), options, [_GPU, *providers]
+            )
+            # Without a usable GPU it falls back to the CPU, where int8 is much faster.
+            if _GPU in session.get_providers():
+                return session
+        return onnxruntime.InferenceSession(str(folder / name), options, providers)
     except Exception as error:  # ONNX Runtime's exceptions share no other base.
         raise ModelError(f"{folder / name} cannot be loaded: {error}") from error

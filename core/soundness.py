@@ -6,6 +6,7 @@ from pathlib import Path
 from .errors import NotFiniteError, UnusableFileError
 from .formats import binary_stl_size, decode, format_of, is_text, read_part, read_text
 from .limits import Limits
+from .ply import check_ply
 
 _SIGNATURES = {
     "Blender": rb"BLENDER",
@@ -18,9 +19,9 @@ _SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",
     "HTML": rb"(?i)\s*<(!doctype html|html)",
 }
-_PLY_BYTES = {"char": 1, "int8": 1, "short": 2, "int16": 2, "double": 8, "float64": 8}
 _NOT_FINITE = re.compile(
-    rb"^[ \t]*(?:v|vertex)[ \t][^\n]*?(?<![a-z_])(?:nan|inf|#ind|#qnan)", re.MULTILINE
+    rb"^[ \t]*(?:(?:v|vertex)[ \t]+)?(?:[-+.\de]+[ \t]+){0,2}[-+]?(?:nan|inf(?:inity)?|1\.#\w+)\b",
+    re.MULTILINE,
 )
 _CHUNK = 1 << 24
 
@@ -39,8 +40,8 @@ def check_file(path: Path, limits: Limits) -> None:
                 raise UnusableFileError(f"it holds {other} data, not {kind} as its name says")
     if kind == "STL":
         _check_stl(path, head, size, limits)
-    elif kind == "PLY":
-        _check_ply(head, size, limits)
+    elif kind == "PLY" and check_ply(path, limits):
+        _check_numbers(path)
     elif kind == "OBJ":
         _check_obj(path)
 
@@ -54,7 +55,7 @@ def _check_numbers(path: Path) -> None:
     """Blender reads "nan" in a text file as 0."""
     with path.open("rb") as file:
         while chunk := (file.read(_CHUNK) + file.readline(_CHUNK)).lower():
-            is_suspect = any(word in chunk for word in (b"nan", b"inf", b"#ind"))
+            is_suspect = any(word in chunk for word in (b"nan", b"inf", b"1.#"))
             if is_suspect and _NOT_FINITE.search(chunk):
                 raise NotFiniteError
 
@@ -90,27 +91,3 @@ def _check_obj(path: Path) -> None:
         has_unused = len(used) < vertices and "-" not in elements
         if used and (last_line[0] == "v" or len(last_line.split()) < 4 or has_unused):
             raise UnusableFileError("cut off: it ends in the middle of its vertices or faces")
-
-
-def _check_ply(head: bytes, size: int, limits: Limits) -> None:
-    header = decode(head, head).partition("end_header")[0]
-    if not header.lstrip().startswith("ply"):
-        raise UnusableFileError("not a PLY file: it does not start with 'ply'")
-    is_binary = re.search(r"format\s+binary", header)
-    least_bytes = count = faces = 0
-    for words in map(str.split, header.splitlines()):
-        if words[:1] == ["element"] and re.fullmatch("[0-9]{1,30}", words[-1]):
-            count = int(words[-1])
-            faces += count * (words[1] == "face")
-        elif words[:1] == ["property"] and len(words) > 2:
-            # A list holds at least its length, and a face's list three corners as well.
-            corners = words[1] == "list" and words[-1].startswith("vertex_ind")
-            kinds = [words[2], *3 * corners * words[3:4]] if words[1] == "list" else words[1:2]
-            widths = (_PLY_BYTES.get(kind.removeprefix("u"), 4) for kind in kinds)
-            least_bytes += count * (sum(widths) if is_binary else len(kinds))
-    if size < len(header) + least_bytes:
-        raise UnusableFileError(
-            f"cut off: its header promises at least {least_bytes:,} bytes of data, "
-            f"but the file has {size:,}"
-        )
-    limits.check_triangles(faces)

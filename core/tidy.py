@@ -24,6 +24,11 @@ _UNTIDY = {
 def tidied(path: Path) -> Iterator[Path]:
     """The file itself, or else a tidy copy with the same name."""
     kind, head = format_of(path), read_part(path)
+    if kind == "USD" and path.suffix.lower() == ".usdz" and path.suffix != ".usdz":
+        # USD knows a package only by its lower-case extension.
+        with tempfile.TemporaryDirectory() as folder:
+            yield shutil.copyfile(path, Path(folder, f"{path.stem}.usdz"))
+        return
     if kind == "PLY":
         header = head.partition(b"end_header")[0]
         is_untidy = re.search(_MARK + rb"|\r[^\n]|\t|  |^\s|\n\s", header)

@@ -47,6 +47,7 @@ class TrainSettings:
 
 PRESETS = {
     "default": TrainSettings(),
+    "unlabelled": TrainSettings(head=HeadSettings(width=64), epochs=6),
     "paper": TrainSettings(
         trunk="resnet18",
         fine_tune=True,

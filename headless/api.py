@@ -12,7 +12,7 @@ from .managing import info, move_library, publish, remove_library
 from .migrating import migrate
 from .rendering import render
 from .searching import Searcher
-from .training import train_mlvcnn, train_siamese
+from .training import train_mlvcnn, train_siamese, train_unlabelled
 from .updating import index_folders
 from .workshop import Workshop
 
@@ -38,4 +38,5 @@ __all__ = [
     "render",
     "train_mlvcnn",
     "train_siamese",
+    "train_unlabelled",
 ]

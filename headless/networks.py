@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.mesh import Mesh
-from ..core.upright import up_scores
+from ..core.upright import stance, up_scores
 from .wire import Message
 
 
@@ -36,6 +36,9 @@ class Networks:
         from ..core.spectral.features import pose_features
 
         return pose_features(_surface(asset), kind)
+
+    def _make_stance(self, asset: Message) -> Any:
+        return stance(_surface(asset))
 
     def _make_up(self, asset: Message) -> Any:
         return int(up_scores(_surface(asset)).argmax())

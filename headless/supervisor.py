@@ -1,6 +1,7 @@
 """Running jobs in a background Blender that may crash, hang or have no GL."""
 
 import contextlib
+import re
 import signal
 import subprocess
 import tempfile
@@ -119,6 +120,8 @@ class Worker:
 def _cause_of_death(log: str, status: int, job: Job) -> str:
     if "Timeout (" in log:
         return f"it took longer than the limit of {job.limits.seconds:g} seconds"
+    if re.search("alloc.* returns null|bad_alloc|MemoryError|out of memory", log, re.IGNORECASE):
+        return job.limits.out_of_memory
     if status == -9:
         return "Blender was killed while reading it, probably for lack of memory"
     how = signal.strsignal(-status) if status < 0 else f"exit status {status}"

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.cached import Cached
 from ..core.errors import LookalikeError
+from ..core.model_folder import NETWORK
 from ..core.train_settings import TrainSettings
 from . import wire
 from .launch import TRAIN_REMEDY
@@ -57,6 +58,28 @@ def _mlvcnn(
     return run.finish() | {"history": run.notes["history"]}
 
 
+def _unlabelled(
+    report: Report, settings: wire.Message, assets: list[wire.Message], stances: Any, out: str
+) -> Any:
+    from ..core.training.export import export_head
+    from ..core.training.mlvcnn import Descriptor
+    from ..core.training.samples import Samples
+    from ..core.training.unlabelled import train_unlabelled
+
+    vectors, maps = Samples([Cached(**asset) for asset in assets], "features").batch(
+        range(len(assets))
+    )
+    head = train_unlabelled(
+        TrainSettings.from_json(settings),
+        vectors,
+        maps,
+        stances,
+        lambda done, total: report({"done": done, "total": total}),
+    )
+    export_head(Descriptor(head), [vectors, maps], Path(out, f"new-{NETWORK}"))
+    return {"shapes": len(assets)}
+
+
 def _siamese(
     report: Report, features: Any, labels: list[str], is_test: Any, paper: bool, **options: Any
 ) -> Any:
@@ -84,6 +107,7 @@ def _protocol(report: Report, network: str, **options: Any) -> Any:
 _TASKS: dict[str, Callable[..., Any]] = {
     "trunk": _trunk,
     "mlvcnn": _mlvcnn,
+    "unlabelled": _unlabelled,
     "siamese": _siamese,
     "protocol": _protocol,
 }

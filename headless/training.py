@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 
 from ..core import VERSION
-from ..core.datasets import DataSet, find_dataset, hold_out, lone_classes
+from ..core.datasets import DataSet, find_dataset, find_files, hold_out, lone_classes
 from ..core.default_models import default_model
 from ..core.errors import LookalikeError
 from ..core.files import fingerprint, replacing
 from ..core.model_folder import MANIFEST, NETWORK, TRUNK, read_manifest, write_manifest
 from ..core.spectral.features import DEFAULT_FEATURES
-from ..core.train_settings import TrainSettings
+from ..core.train_settings import PRESETS, TrainSettings
 from .jobs import Recipe
 from .places import PathLike, absolute
 from .workshop import Workshop, stack
 
+_LEAST_UNLABELLED = 8
 _UP_PROBES = 150
 # The guess is wrong for a good part of even a tidy set, and right by chance for a sixth.
 _STANDING_SHARE = 0.6
@@ -56,16 +57,47 @@ def train_mlvcnn(
         splits=splits,
         out=str(folder),
     )
-    if trunk:
-        shutil.copyfile(trunk / TRUNK, folder / f"new-{TRUNK}")
-    # Without its manifest, a folder that is half old and half new cannot pass for a model.
-    (folder / MANIFEST).unlink(missing_ok=True)
-    for name in (TRUNK, NETWORK):
-        (folder / f"new-{name}").replace(folder / name)
-    write_manifest(folder, {"descriptor": "shape", "name": folder.name} | asdict(settings))
+    _complete(folder, trunk, settings)
     (folder / "metrics.json").write_text(json.dumps(metrics, indent=2), "utf-8")
     del metrics["history"]
     return metrics
+
+
+def train_unlabelled(
+    data: PathLike,
+    out: PathLike,
+    settings: TrainSettings | None = None,
+    *,
+    workshop: Workshop | None = None,
+) -> dict[str, Any]:
+    """Write a shape model to `out` from any folder of assets that stand along Z, with no classes."""
+    settings, workshop = settings or PRESETS["unlabelled"], workshop or Workshop()
+    if (
+        settings.fine_tune
+        or settings.head.mvcnn
+        or not (settings.head.skip and settings.views.any_up)
+    ):
+        raise LookalikeError(
+            "without labels, a model needs a frozen view network and its skip path"
+        )
+    files, folder = find_files(absolute(data)), _model_folder(out, "shape")
+    workshop.check_torch()
+    recipe, trunk = features_recipe(settings, workshop)
+    assert trunk
+    assets = workshop.make(files, recipe, trunk.name)
+    if len(assets) < _LEAST_UNLABELLED:
+        raise LookalikeError(f"training without labels needs {_LEAST_UNLABELLED} shapes or more")
+    usable = list(dict.fromkeys(Path(asset.path) for asset in assets))
+    stances = stack(workshop.make(usable, Recipe(["stance"])), "stance")
+    folder.mkdir(parents=True, exist_ok=True)
+    request = {
+        "settings": asdict(settings),
+        "assets": list(map(asdict, assets)),
+        "stances": stances,
+    }
+    summary = workshop.run_torch("unlabelled", **request, out=str(folder))
+    _complete(folder, trunk, settings)
+    return dict(summary)
 
 
 def train_siamese(
@@ -116,6 +148,17 @@ def features_recipe(settings: TrainSettings, workshop: Workshop) -> tuple[Recipe
             else:
                 workshop.run_torch("trunk", settings=asdict(settings), out=str(partial / TRUNK))
     return Recipe(["features"], {"shape": str(folder)}, views), folder
+
+
+def _complete(folder: Path, trunk: Path | None, settings: TrainSettings) -> None:
+    """Make a model of the networks that the trainer has written."""
+    if trunk:
+        shutil.copyfile(trunk / TRUNK, folder / f"new-{TRUNK}")
+    # Without its manifest, a folder that is half old and half new cannot pass for a model.
+    (folder / MANIFEST).unlink(missing_ok=True)
+    for name in (TRUNK, NETWORK):
+        (folder / f"new-{name}").replace(folder / name)
+    write_manifest(folder, {"descriptor": "shape", "name": folder.name} | asdict(settings))
 
 
 def _model_folder(out: PathLike, kind: str) -> Path:

@@ -2,6 +2,7 @@
 
 import faulthandler
 import json
+import sys
 from collections.abc import Iterator
 from importlib import util
 from pathlib import Path
@@ -33,6 +34,7 @@ def serve(requests: IO[bytes], replies: IO[bytes], settings_json: str) -> None:
         job = Job(recipe=recipe, limits=limits, **request)
         if networks.models != recipe.models:
             networks = Networks(recipe.models, settings["threads"])
+        _limit_memory(limits)
         dependencies: set[Path] = set()
         ending: wire.Message = {"failure": ""}
         try:
@@ -46,11 +48,22 @@ def serve(requests: IO[bytes], replies: IO[bytes], settings_json: str) -> None:
         except LookalikeError as error:
             ending = {"fatal": str(error)}
         except MemoryError:
-            ending = {"failure": "there is not enough memory to read it"}
+            ending = {"failure": limits.out_of_memory}
         except Exception as error:  # Importers raise anything at all for a damaged file.
             ending = {"failure": f"reading it failed with {type(error).__name__}: {error}"}
         faulthandler.cancel_dump_traceback_later()
         wire.send(replies, ending | {"dependencies": sorted(map(str, dependencies))})
+
+
+def _limit_memory(limits: Limits) -> None:
+    """Only Linux counts all of a process's allocations against this limit."""
+    if sys.platform == "linux":
+        import resource
+
+        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        ceiling = sys.maxsize if hard == resource.RLIM_INFINITY else hard
+        soft = int(min(limits.memory_gigabytes * 1e9, ceiling))
+        resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
 
 
 def _capture_file(job: Job, studio: Studio, dependencies: set[Path]) -> Iterator[wire.Message]:

@@ -55,9 +55,9 @@ def count_file_assets(store: Store, library: Library) -> dict[int, int]:
 def recall_reading(
     store: Store, path: Path, version: Version, split: bool | None
 ) -> tuple[FileRecord, Reading] | None:
-    """What the index knows of this content under any name: a copy, or a moved file.
+    """What the index knows of this content, under any name.
 
-    `split` is whether the file must have been split into its objects; None takes either.
+    `split` is whether it must have been split into its objects; None takes either.
     """
     rows = store.sql.execute(
         f"SELECT {_COLUMNS} FROM files WHERE digest = ? AND failure = '' "
@@ -81,8 +81,8 @@ def recall_reading(
 
 def load_assets(store: Store, record: FileRecord) -> list[Asset]:
     rows = store.sql.execute(
-        "SELECT id, kind, name, catalog_id, triangles, size_x, size_y, size_z, y_up, members, image "
-        "FROM assets JOIN thumbnails ON asset = id WHERE file = ? ORDER BY id",
+        "SELECT id, kind, name, catalog_id, triangles, size_x, size_y, size_z, y_up, members, "
+        "image FROM assets JOIN thumbnails ON asset = id WHERE file = ? ORDER BY id",
         (record.id,),
     ).fetchall()
     return [

@@ -97,7 +97,7 @@ def descriptor_kinds(by: str, available: Collection[str]) -> list[str]:
 def load_entries(store: Store, ids: list[int]) -> list[Entry]:
     libraries = {library.id: library for library in list_libraries(store)}
     rows = store.sql.execute(
-        "SELECT library, assets.id, path, name, kind, catalog_id, triangles, size_x, size_y, "
+        "SELECT library, assets.id, files.path, name, kind, catalog_id, triangles, size_x, size_y, "
         "size_z, y_up FROM json_each(?) AS wanted JOIN assets ON assets.id = wanted.value "
         "JOIN files ON files.id = file ORDER BY wanted.key",
         (str(ids),),

@@ -103,17 +103,25 @@ class SkipPath(nn.Module):
         return (self.scores(vectors).softmax(1)[..., None] * vectors).sum(1)
 
     @torch.no_grad()
-    def whiten(self, pooled: Tensor, length: float = 1.0) -> None:
-        """Project on the main axes of `pooled` (n, d), evened out halfway, to about `length`.
+    def whiten(
+        self, pooled: Tensor, length: float = 1.0, differences: Tensor | None = None
+    ) -> None:
+        """Project on the main axes of `pooled` (n, d), partly evened out, to about `length`.
 
-        Full whitening would give noise the weight of signal.
+        Full whitening would give noise the weight of signal. With `differences` (..., d) between
+        shapes that are alike, it is mostly those that are evened out.
         """
         pooled = pooled.cpu().double()
-        mean, kept = pooled.mean(0), self.project.out_features
-        variances, axes = torch.linalg.eigh(pooled.T.cov())
+        mean, total = pooled.mean(0), pooled.T.cov()
+        spread, power = total, 0.25
+        if differences is not None:
+            within = differences.flatten(0, -2).double().T.cov(correction=0)
+            spread, power = 4 * within / within.trace() + total / total.trace(), 0.4
+        variances, axes = torch.linalg.eigh(spread)
         # The floor is for sets with fewer shapes than axes.
-        scales = (variances + 0.01 * variances.mean() + 1e-12) ** -0.25
-        weight = (axes * scales).flip(1).T[:kept]
+        evened = axes * (variances + 0.01 * variances.mean() + 1e-12) ** -power
+        main = torch.linalg.eigh(evened.T @ total @ evened)[1].flip(1)
+        weight = (evened @ main).T[: self.project.out_features]
         weight *= length / ((pooled - mean) @ weight.T).norm(dim=1).mean().clamp(min=1e-6)
         self.project.weight.zero_()[: len(weight)] = weight
         self.project.bias.zero_()[: len(weight)] = -weight @ mean

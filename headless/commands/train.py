@@ -5,7 +5,7 @@ from typing import Any
 from ...core.pretrained import CHECKPOINTS
 from ...core.spectral.features import DEFAULT_FEATURES, FEATURES
 from ...core.train_settings import PRESETS
-from ..training import train_mlvcnn, train_siamese
+from ..training import train_mlvcnn, train_siamese, train_unlabelled
 from . import options, workshop
 
 
@@ -59,6 +59,10 @@ def run(arguments: argparse.Namespace) -> int:
         "head": _changed(preset.head, vars(arguments)),
     }
     settings = _changed(preset, vars(arguments) | parts)
+    if arguments.preset == "unlabelled":
+        return workshop.report(
+            arguments, lambda shop: train_unlabelled(data, out, settings, workshop=shop)
+        )
     return workshop.report(
         arguments, lambda shop: train_mlvcnn(data, out, settings, up=arguments.up, workshop=shop)
     )

@@ -1,0 +1,128 @@
+"""The script that a capable TD would write instead, which Lookalike is measured against.
+
+It imports each file with bpy, makes 12 Workbench renders, and averages the class tokens of
+DINOv2-small in torch. With --spectrum it also finds 100 eigenpairs with robust_laplacian and
+eigsh. It runs one single-threaded process on each core, which is its fastest arrangement.
+"""
+
+import argparse
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from lookalike.core.datasets import find_files
+from lookalike.core.errors import LookalikeError
+from lookalike.core.mesh import Mesh, normalise
+from lookalike.headless.launch import core_count
+
+
+def render(bpy, surface, folder):
+    from PIL import Image
+
+    from lookalike.bpy_render.cameras import new_camera
+    from lookalike.bpy_render.importers import new_mesh
+
+    scene = bpy.data.scenes.new("peer")
+    shown = bpy.data.objects.new("peer", new_mesh("peer", surface.vertices, [surface.triangles]))
+    scene.collection.objects.link(shown)
+    scene.render.engine, scene.display.render_aa = "BLENDER_WORKBENCH", "OFF"
+    scene.render.resolution_x = scene.render.resolution_y = 224
+    scene.view_settings.view_transform = "Standard"
+    scene.world = bpy.data.worlds.new("peer")
+    scene.world.color = (1, 1, 1)
+    scene.render.image_settings.file_format = "BMP"
+    scene.render.filepath = str(folder / "view.bmp")
+    width, views = 2 * np.linalg.norm(surface.vertices, axis=1).max(), []
+    for turn in np.arange(12) * math.pi / 6:
+        direction = (math.cos(turn), math.sin(turn), math.tan(math.pi / 6))
+        scene.camera = new_camera(direction, (0, 0, 1), width)
+        bpy.ops.render.render(scene=scene.name, write_still=True)
+        views.append(np.array(Image.open(scene.render.filepath).convert("RGB")))
+    if len(surface.triangles) > 20_000:
+        shown.modifiers.new("cut", "DECIMATE").ratio = 20_000 / len(surface.triangles)
+    return np.stack(views), shown, scene
+
+
+def spectrum(shown, scene):
+    import robust_laplacian
+    from scipy.sparse.linalg import eigsh
+
+    from lookalike.bpy_render.extract import SceneGeometry
+    from lookalike.core.limits import Limits
+
+    scene.view_layers[0].update()
+    mesh = SceneGeometry(scene.view_layers[0].depsgraph, [shown]).mesh([shown], Limits())
+    mesh = normalise(Mesh(mesh.vertices, mesh.triangles))[0]
+    stiffness, mass = robust_laplacian.mesh_laplacian(mesh.vertices.astype(float), mesh.triangles)
+    return eigsh(stiffness, min(100, len(mesh.vertices) - 2), mass, sigma=-1e-3)
+
+
+def work(files, with_spectrum):
+    import bpy
+    import torch
+    from transformers import AutoModel
+
+    from lookalike.bpy_render.reading import read_assets
+    from lookalike.core.limits import Limits
+    from lookalike.core.training.dinov2 import IMAGENET_DEVIATION, IMAGENET_MEAN
+
+    model, descriptors = AutoModel.from_pretrained("facebook/dinov2-small"), []
+    with tempfile.TemporaryDirectory() as folder, torch.inference_mode():
+        for path in files:
+            try:
+                surfaces = [
+                    normalise(one.mesh)[0]
+                    for one in read_assets(path, set(), False, Limits(), False)
+                ]
+            except LookalikeError:
+                continue
+            for surface in surfaces:
+                views, shown, scene = render(bpy, surface, Path(folder))
+                pixels = torch.from_numpy(views).permute(0, 3, 1, 2) / 255
+                tokens = model((pixels - IMAGENET_MEAN) / IMAGENET_DEVIATION).last_hidden_state
+                descriptors.append(tokens[:, 0].mean(0).numpy())
+                if with_spectrum:
+                    spectrum(shown, scene)
+                bpy.data.batch_remove([shown, scene])
+    return np.array(descriptors)
+
+
+def run_peer(folder, with_spectrum=True):
+    """The seconds that the whole job takes on all cores, and the number of assets."""
+    environment = os.environ | {
+        "OMP_NUM_THREADS": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+        "LP_NUM_THREADS": "0",
+    }
+    with tempfile.TemporaryDirectory() as out:
+        started, options = time.monotonic(), ["--spectrum"] * with_spectrum
+        parts = [
+            subprocess.Popen(
+                [sys.executable, __file__, folder, "--part", str(part), "--out", out, *options],
+                env=environment,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
+            for part in range(core_count())
+        ]
+        if any([part.wait() for part in parts]):
+            sys.exit("the peer failed; run one --part by hand to see why")
+        return time.monotonic() - started, sum(len(np.load(file)) for file in Path(out).iterdir())
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--spectrum", action="store_true")
+    parser.add_argument("--part", type=int, required=True)
+    parser.add_argument("--out", type=Path, required=True)
+    arguments = parser.parse_args()
+    share = find_files(arguments.folder.resolve())[arguments.part :: core_count()]
+    np.save(arguments.out / f"{arguments.part}.npy", work(share, arguments.spectrum))
+    os._exit(0)

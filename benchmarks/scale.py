@@ -1,0 +1,145 @@
+"""Searches a huge index made of a real one's descriptors, perturbed, and rescans many files."""
+
+import argparse
+import multiprocessing
+import resource
+import statistics
+import time
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from lookalike.core.assets import stamp_of
+from lookalike.core.index.libraries import add_library
+from lookalike.core.index.models import index_models, settle_models
+from lookalike.core.index.reader import Reader
+from lookalike.core.index.store import read_store, write_store
+from lookalike.core.index.vectors import load_vectors
+from lookalike.core.ranking import similarity
+from lookalike.headless import api
+from lookalike.headless.updating import save_cache
+
+BATCH = 50_000
+QUERIES = 100
+WORDS = ["chair", "table", "rock", "tree", "wall", "crate", "lamp"]
+
+
+def real_descriptors(index):
+    with closing(read_store(index)) as store:
+        ids = np.array([id for (id,) in store.sql.execute("SELECT id FROM assets ORDER BY 1")])
+        models = index_models(store)
+        return models, {kind: load_vectors(store, kind, ids) for kind in models}
+
+
+def perturbed(real, count, seed):
+    """Each is a real asset moved part of the way to two others, with a little noise."""
+    random, made = np.random.default_rng(seed), {}
+    picks = random.integers(len(real["shape"]), size=(3, count))
+    shares = random.uniform(0, 0.6, (2, count, 1)).astype(np.float32)
+    for kind, rows in real.items():
+        mixed = rows[picks[0]] + shares[0] * rows[picks[1]] + shares[1] * rows[picks[2]]
+        mixed += random.standard_normal(mixed.shape, np.float32) * 0.015
+        made[kind] = mixed / np.linalg.norm(mixed, axis=1, keepdims=True)
+    return made
+
+
+def build(source, folder, count):
+    models, real = real_descriptors(source)
+    with write_store(folder / "index") as store:
+        settle_models(store, models)
+        library = add_library(store, folder / "library")
+        for start in range(0, count, BATCH):
+            ids = range(start + 1, start + BATCH + 1)
+            paths = [f"{id // 200}/{WORDS[id % 7]}_{id}.obj" for id in ids]
+            with store.sql:
+                store.sql.executemany(
+                    "INSERT INTO files VALUES (?, ?, ?, '', '', '[]', '', '', 0)",
+                    [(id, library.id, path) for id, path in zip(ids, paths, strict=True)],
+                )
+                store.sql.executemany(
+                    "INSERT INTO assets VALUES (?, ?, 'file', '', '', ?, 1, 1, 1, 0, '[]')",
+                    [(id, id, id % 1000) for id in ids],
+                )
+                made = perturbed(real, BATCH, start + 1)
+                store.sql.executemany(
+                    "INSERT INTO descriptors VALUES (?, ?, ?)",
+                    (
+                        (id, kind, made[kind][row].tobytes())
+                        for row, id in enumerate(ids)
+                        for kind in made
+                    ),
+                )
+        save_cache(store)
+
+
+def exact_scores(source, count):
+    real = real_descriptors(source)[1]
+    queries = perturbed(real, QUERIES, 0)
+    return np.hstack(
+        [similarity(queries, perturbed(real, BATCH, start + 1)) for start in range(0, count, BATCH)]
+    )
+
+
+def search(source, folder, count):
+    queries, ids = perturbed(real_descriptors(source)[1], QUERIES, 0), np.arange(1, count + 1)
+    started = time.monotonic()
+    reader = Reader(read_store(folder / "index"))
+    reader.warm_up()
+    print(f"open: {time.monotonic() - started:.2f} s")
+    cases = {
+        "no filter": (api.Filters(), ids > 0),
+        "half pass": (api.Filters(max_triangles=499), ids % 1000 <= 499),
+        "name and triangles": (
+            api.Filters(name="chair", max_triangles=99),
+            (ids % 7 == 0) & (ids % 1000 <= 99),
+        ),
+    }
+    found, times = {label: [] for label in cases}, {label: [] for label in cases}
+    for label, (filters, _) in cases.items():
+        for row in range(QUERIES):
+            query = {kind: rows[row] for kind, rows in queries.items()}
+            started = time.monotonic()
+            reader.search(query, 10, "both", True, filters)
+            times[label].append(time.monotonic() - started)
+            found[label].append(
+                [match.id for match in reader.search(query, 10, "both", False, filters)]
+            )
+    print(f"memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
+    scores = exact_scores(source, count)
+    for label, (_, passing) in cases.items():
+        exact = [ids[passing][np.argpartition(-row[passing], 10)[:10]] for row in scores]
+        recall = np.mean([np.isin(a, b).mean() for a, b in zip(exact, found[label], strict=True)])
+        print(f"{label}: {1000 * statistics.median(times[label]):.0f} ms, recall@10 {recall:.3f}")
+
+
+def rescan(source, folder, count):
+    with write_store(folder / "small") as store, store.sql:
+        settle_models(store, real_descriptors(source)[0])
+        library = add_library(store, folder / "files")
+        for id in range(count):
+            path = library.root / str(id // 100) / f"{id}.obj"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+            row = (id, library.id, library.relative(path), stamp_of(path))
+            store.sql.execute("REPLACE INTO files VALUES (?, ?, ?, ?, '', '[]', '', '', 0)", row)
+    started = time.monotonic()
+    api.index_folders(library.root, folder / "small")
+    print(f"rescan of {count:,} unchanged files: {time.monotonic() - started:.1f} s")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("index", type=Path, help="a real index")
+    parser.add_argument("scratch", type=Path, help="a folder with room for 6 GB")
+    parser.add_argument("--assets", type=int, default=1_000_000, help=f"a multiple of {BATCH}")
+    given = parser.parse_args()
+    source, scratch = given.index.resolve(), given.scratch.resolve()
+    steps = [(build, given.assets)] * (not (scratch / "index").exists())
+    # A process for each step, so that the memory of one does not count against the next.
+    for step, count in [*steps, (search, given.assets), (rescan, given.assets // 10)]:
+        process = multiprocessing.get_context("spawn").Process(
+            target=step, args=(source, scratch, count)
+        )
+        process.start()
+        process.join()

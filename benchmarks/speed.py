@@ -1,0 +1,71 @@
+"""Times the command line and the Python API on a folder, and with --peer the peer as well."""
+
+import argparse
+import json
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from peer import run_peer
+
+from lookalike.core.datasets import find_files
+from lookalike.headless import api
+
+
+def timed(*words):
+    started = time.monotonic()
+    command = [Path(sys.executable).with_name("lookalike"), *map(str, words)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode not in (0, 3):
+        sys.exit(done.stderr)
+    return time.monotonic() - started, done.stdout
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument(
+        "--query", type=Path, required=True, help="a file that is not in the folder"
+    )
+    parser.add_argument("--peer", action="store_true")
+    arguments = parser.parse_args()
+    timed("doctor")
+    with tempfile.TemporaryDirectory() as index:
+        seconds, output = timed("index", arguments.folder, "--index", index, "--json")
+        report = json.loads(output)
+        read = report["added"] - report["reused"]
+        print(
+            f"index: {report['added']} assets ({read} read) in {seconds:.1f} s, {report['added'] / seconds:.2f} a second"
+        )
+        print(
+            f"largest process: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6:.2f} GB"
+        )
+        known = find_files(arguments.folder.resolve())[0]
+        for label, words in {
+            "index again": ("index", arguments.folder, "--index", index),
+            "search, new file": ("search", arguments.query, "--index", index),
+            "search, indexed file": ("search", known, "--index", index),
+            "--help": ("--help",),
+        }.items():
+            print(f"{label}: {statistics.median(timed(*words)[0] for _ in range(3)):.2f} s")
+        with api.Searcher(index) as searcher:
+            for label, path in {"new": arguments.query, "indexed": known}.items():
+                times = []
+                for _ in range(6):
+                    started = time.monotonic()
+                    list(searcher.search(path))
+                    times.append(time.monotonic() - started)
+                print(f"Python, warm, {label} file: {statistics.median(times):.3f} s")
+    if arguments.peer:
+        peer_seconds, assets = run_peer(arguments.folder)
+        print(
+            f"peer: {assets} assets in {peer_seconds:.1f} s; {peer_seconds / seconds:.1f} times as long"
+        )
+
+
+if __name__ == "__main__":
+    main()

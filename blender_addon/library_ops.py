@@ -1,0 +1,142 @@
+"""Operators that add, update and remove libraries."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from .preferences import folder_path, index_folders, preferences
+from .session import session
+
+
+def offered_libraries() -> list[tuple[str, str]]:
+    """The names and folders of Blender's own asset libraries that no index covers yet."""
+    covered = [library["root"] for library in session.libraries()]
+    covered += session.indexing.folders if session.indexing else []
+    return [
+        (name, folder)
+        for name, folder in session.offers
+        if not any(Path(folder).is_relative_to(root) for root in covered)
+    ]
+
+
+class PicksFolder:
+    directory: bpy.props.StringProperty(subtype="DIR_PATH", options={"SKIP_SAVE"})
+    filter_folder: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
+    execute: Any
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        if self.directory:
+            return set(self.execute(context))
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+
+class AddLibrary(PicksFolder, bpy.types.Operator):
+    """Index a folder of assets in the background, or open an index that someone has shared"""
+
+    bl_idname = "lookalike.add_library"
+    bl_label = "Add Library"
+
+    def execute(self, context: Any) -> set[str]:
+        from ..core.index.store import is_index
+
+        folder = folder_path(self.directory)
+        if not (self.directory and os.path.isdir(folder)):
+            self.report({"ERROR"}, "Choose a folder that exists")
+            return {"CANCELLED"}
+        if not is_index(Path(folder)):
+            session.index([folder])
+        elif folder not in index_folders():
+            preferences().shared.add().name = folder
+            context.preferences.is_dirty = True
+            session.survey()
+            session.search_again()
+        return {"FINISHED"}
+
+
+class UpdateLibraries(bpy.types.Operator):
+    """Index new and changed files, and try failed ones again"""
+
+    bl_idname = "lookalike.update_libraries"
+    bl_label = "Update Libraries"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("Add a folder first")
+        return bool(session.own_folders())
+
+    def execute(self, context: Any) -> set[str]:
+        session.index(session.own_folders(), retry=True)
+        return {"FINISHED"}
+
+
+class CancelIndexing(bpy.types.Operator):
+    """Stop indexing. What is done is kept, and Update Libraries goes on from there"""
+
+    bl_idname = "lookalike.cancel_indexing"
+    bl_label = "Cancel Indexing"
+    bl_options = {"INTERNAL"}
+
+    def execute(self, context: Any) -> set[str]:
+        session.cancel_indexing()
+        return {"FINISHED"}
+
+
+class RemoveLibrary(bpy.types.Operator):
+    """Stop searching this library. Its files are not touched"""
+
+    bl_idname = "lookalike.remove_library"
+    bl_label = "Remove from Lookalike"
+    bl_options = {"INTERNAL"}
+
+    index: bpy.props.StringProperty(options={"HIDDEN"})
+    folder: bpy.props.StringProperty(options={"HIDDEN"})
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        return set(context.window_manager.invoke_confirm(self, event))
+
+    def execute(self, context: Any) -> set[str]:
+        context.window_manager.lookalike.property_unset("library")
+        if (place := preferences().shared.find(self.index)) >= 0:
+            preferences().shared.remove(place)
+            context.preferences.is_dirty = True
+            session.survey()
+            session.search_again()
+        else:
+            session.cancel_indexing()
+            session.manage({"do": "forget", "index": self.index, "folder": self.folder})
+        return {"FINISHED"}
+
+
+class LocateLibrary(PicksFolder, bpy.types.Operator):
+    """This library's folder cannot be reached. Connect its drive, or click to say where it is"""
+
+    bl_idname = "lookalike.locate_library"
+    bl_label = "Locate Library"
+    bl_options = {"INTERNAL"}
+
+    index: bpy.props.StringProperty(options={"HIDDEN"})
+    folder: bpy.props.StringProperty(options={"HIDDEN"})
+
+    def execute(self, context: Any) -> set[str]:
+        session.cancel_indexing()
+        place = {"index": self.index, "folder": self.folder, "to": folder_path(self.directory)}
+        session.manage({"do": "locate"} | place)
+        return {"FINISHED"}
+
+
+class CopyFailures(bpy.types.Operator):
+    """Copy every file that was not indexed, with its cause, to the clipboard"""
+
+    bl_idname = "lookalike.copy_failures"
+    bl_label = "Copy Full List"
+    bl_options = {"INTERNAL"}
+
+    def execute(self, context: Any) -> set[str]:
+        context.window_manager.clipboard = "\n".join(map(": ".join, session.failures()))
+        return {"FINISHED"}
+
+
+CLASSES = (AddLibrary, UpdateLibraries, CancelIndexing, RemoveLibrary, LocateLibrary, CopyFailures)

@@ -1,0 +1,78 @@
+"""A result's menu, and the entries in Blender's own context menus."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from .result_ops import is_linkable
+from .session import Tile, session
+
+
+def format_label(tile: Tile, number: int) -> str:
+    """The file's format, and its folder too where that does not tell it from the others."""
+    paths = [Path(asset["path"]) for asset in tile.formats]
+    suffixes = [path.suffix[1:].upper() for path in paths]
+    label = suffixes[number]
+    return f"{label} ({paths[number].parent.name})" if suffixes.count(label) > 1 else label
+
+
+def _draw_actions(layout: Any, place: int) -> None:
+    tile = session.results.tiles[place]
+    layout.operator("lookalike.add", text="Add at Cursor", icon="APPEND_BLEND").tile = place
+    row = layout.row()
+    row.enabled = is_linkable(tile)
+    link = row.operator("lookalike.add", text="Link at Cursor", icon="LINK_BLEND")
+    link.tile, link.link = place, True
+    layout.separator()
+    for text, fit in (("Replace Selected", False), ("Replace and Fit to Size", True)):
+        replace = layout.operator("lookalike.replace", text=text, icon="FILE_REFRESH")
+        replace.tile, replace.fit = place, fit
+    layout.separator()
+    layout.operator("lookalike.search_from", icon="VIEWZOOM").tile = place
+    layout.operator("lookalike.show_file", icon="FILE_FOLDER").tile = place
+    if len(tile.formats) > 1:
+        layout.separator()
+        for number in range(len(tile.formats)):
+            icon = "RADIOBUT_ON" if number == tile.chosen else "RADIOBUT_OFF"
+            text = format_label(tile, number)
+            choice = layout.operator(
+                "lookalike.choose_format", text=text, icon=icon, translate=False
+            )
+            choice.tile, choice.format = place, number
+
+
+class TileMenu(bpy.types.Operator):
+    """Link, replace, search from this result, or choose its format"""
+
+    bl_idname = "lookalike.tile_menu"
+    bl_label = "More Actions"
+    bl_options = {"INTERNAL"}
+
+    tile: bpy.props.IntProperty(options={"HIDDEN"})
+
+    def execute(self, context: Any) -> set[str]:
+        place = self.tile
+        title = session.results.tiles[place].asset["name"]
+        context.window_manager.popup_menu(
+            lambda menu, _: _draw_actions(menu.layout, place), title=title
+        )
+        return {"FINISHED"}
+
+
+def _object_entry(menu: Any, context: Any) -> None:
+    menu.layout.separator()
+    menu.layout.operator("lookalike.find_similar", icon="VIEWZOOM")
+
+
+def _asset_entry(menu: Any, context: Any) -> None:
+    menu.layout.separator()
+    menu.layout.operator("lookalike.find_similar_to_asset", icon="VIEWZOOM")
+
+
+ENTRIES = (
+    ("VIEW3D_MT_object_context_menu", _object_entry),
+    ("VIEW3D_MT_edit_mesh_context_menu", _object_entry),
+    ("ASSETBROWSER_MT_context_menu", _asset_entry),
+)
+CLASSES = (TileMenu,)

@@ -1,0 +1,106 @@
+"""The panel's options. They live on the window manager, outside the scene and its undo history."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from .session import session
+
+ALL = "ALL"
+# Blender does not keep the strings of computed enum items alive.
+_kept_items: dict[tuple[str, str], tuple[str, str, str, int]] = {}
+
+
+def _items(everything: str, labels: dict[str, str]) -> list[tuple[str, str, str, int]]:
+    items = [(ALL, everything, "", 0)]
+    for value, label in labels.items():
+        items.append(
+            _kept_items.setdefault((value, label), (value, label, value, len(_kept_items) + 1))
+        )
+    return items
+
+
+def _libraries(self: Any, context: Any) -> list[tuple[str, str, str, int]]:
+    return _items(
+        "All Libraries", {one["root"]: Path(one["root"]).name for one in session.libraries()}
+    )
+
+
+def _catalogs(self: Any, context: Any) -> list[tuple[str, str, str, int]]:
+    paths = [path.split("/") for library in session.libraries() for path in library["catalogs"]]
+    levels = {"/".join(parts[: end + 1]) for parts in paths for end in range(len(parts))}
+    return _items("All Catalogs", {path: path for path in sorted(levels)})
+
+
+def _search_again(self: Any, context: Any) -> None:
+    session.search_again()
+
+
+def _follow(self: Any, context: Any) -> None:
+    session.follow_afresh()
+
+
+def _limit(kind: Any, name: str, what: str, **more: Any) -> Any:
+    return kind(
+        name=name, description=f"{what}; 0 for no limit", min=0, update=_search_again, **more
+    )
+
+
+class Options(bpy.types.PropertyGroup):
+    by: bpy.props.EnumProperty(
+        name="Search By",
+        items=[
+            ("both", "Both", "By shape and by pose together"),
+            ("shape", "Shape", "Things that look alike"),
+            ("pose", "Pose", "The same thing, however it is bent or posed"),
+        ],
+        update=_search_again,
+    )
+    scope: bpy.props.EnumProperty(
+        name="Search With",
+        items=[
+            ("ACTIVE", "Active", "The active object and its children"),
+            ("SELECTION", "Selection", "All selected objects and their children, as one shape"),
+        ],
+        update=_follow,
+    )
+    follow: bpy.props.BoolProperty(
+        name="Follow Selection", description="Search whenever the selection changes", update=_follow
+    )
+    show_views: bpy.props.BoolProperty(
+        name="Show Views",
+        description="Show the loops of views that the network saw",
+        update=_search_again,
+    )
+    library: bpy.props.EnumProperty(name="Library", items=_libraries, update=_search_again)
+    catalog: bpy.props.EnumProperty(name="Catalog", items=_catalogs, update=_search_again)
+    words: bpy.props.StringProperty(
+        name="Name",
+        description="Words that the name must contain",
+        options={"TEXTEDIT_UPDATE"},
+        update=_search_again,
+    )
+    min_size: _limit(bpy.props.FloatProperty, "Min", "Least longest side", unit="LENGTH")
+    max_size: _limit(bpy.props.FloatProperty, "Max", "Greatest longest side", unit="LENGTH")
+    min_triangles: _limit(bpy.props.IntProperty, "Min", "Fewest triangles")
+    max_triangles: _limit(bpy.props.IntProperty, "Max", "Most triangles")
+
+    def filters(self) -> dict[str, Any]:
+        """Only those that are set, named as `Filters` names them."""
+        units = bpy.context.scene.unit_settings
+        metres = 1.0 if units.system == "NONE" else units.scale_length
+        values = {
+            "library": self.library,
+            "catalog": self.catalog,
+            "min_size": self.min_size * metres,
+            "max_size": self.max_size * metres,
+            "min_triangles": self.min_triangles,
+            "max_triangles": self.max_triangles,
+        }
+        chosen = {name: value for name, value in values.items() if value and value != ALL}
+        return chosen | ({"name": self.words} if self.words.strip() else {})
+
+
+FILTERS = ("library", "catalog", "words", "min_size", "max_size", "min_triangles", "max_triangles")
+CLASSES = (Options,)

@@ -1,0 +1,50 @@
+"""Adding the add-on to Blender, and taking every trace of it out again."""
+
+import contextlib
+import os
+import sys
+from typing import Any
+
+import bpy
+
+from . import library_ops, menus, panels, preferences, properties, result_ops, search_ops
+from .session import session
+
+_MODULES = (preferences, properties, library_ops, search_ops, result_ops, menus, panels)
+_commands: list[Any] = []
+
+
+def register() -> None:
+    for module in _MODULES:
+        for kind in module.CLASSES:
+            bpy.utils.register_class(kind)
+    bpy.types.WindowManager.lookalike = bpy.props.PointerProperty(type=properties.Options)
+    for menu, entry in menus.ENTRIES:
+        getattr(bpy.types, menu).append(entry)
+    _commands.append(bpy.utils.register_cli_command("lookalike", _command_line))
+
+
+def unregister() -> None:
+    session.close()
+    bpy.utils.unregister_cli_command(_commands.pop())
+    for menu, entry in menus.ENTRIES:
+        getattr(bpy.types, menu).remove(entry)
+    for manager in bpy.data.window_managers:
+        manager.property_unset("lookalike")
+    del bpy.types.WindowManager.lookalike
+    for module in reversed(_MODULES):
+        for kind in reversed(module.CLASSES):
+            bpy.utils.unregister_class(kind)
+
+
+def _command_line(words: list[str]) -> int:
+    from ..headless.cli import main
+
+    # Blender's own banner and farewell go to stderr, so that stdout holds only the command's output.
+    output = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding)
+    os.dup2(2, 1)
+    try:
+        with output, contextlib.redirect_stdout(output):
+            return main(words)
+    except SystemExit as stop:  # From argparse, after help or a usage error.
+        return int(stop.code or 0)

@@ -1,0 +1,71 @@
+"""Shared fixtures."""
+
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home(tmp_path_factory):
+    """No test touches the user's own index or cache."""
+    home = tmp_path_factory.mktemp("home")
+    os.environ["LOOKALIKE_HOME"] = str(home)
+    return home
+
+
+@pytest.fixture(scope="session")
+def library(tmp_path_factory):
+    """Three chairs, three tables and three lamps, as class folders of OFF files."""
+    from shapes import KINDS, write_off
+
+    root = tmp_path_factory.mktemp("library")
+    for name, build in KINDS.items():
+        for number in range(3):
+            write_off(root / name / f"{name}{number}.off", build(number))
+    return root
+
+
+@pytest.fixture(scope="session")
+def index(library, tmp_path_factory):
+    from lookalike.headless import api
+
+    folder = tmp_path_factory.mktemp("index")
+    assert api.index_folders(library, folder).added == 9
+    return folder
+
+
+@pytest.fixture
+def own(library, index, tmp_path):
+    """A library and its index that a test may change."""
+    from lookalike.headless import api
+
+    root, folder = tmp_path / "library", tmp_path / "index"
+    shutil.copytree(library, root)
+    shutil.copytree(index, folder)
+    api.move_library(library, root, folder)
+    assert api.index_folders(root, folder).unchanged == 9
+    return root, folder
+
+
+@pytest.fixture(scope="session")
+def worker():
+    from lookalike.headless.launch import Blender
+    from lookalike.headless.supervisor import Worker
+
+    worker = Worker(Blender.find())
+    yield worker
+    worker.close()
+
+
+@pytest.fixture
+def scene():
+    """An empty Blender session in this process."""
+    import bpy
+
+    bpy.ops.wm.read_homefile(use_empty=True)
+    return bpy
