@@ -111,7 +111,8 @@ def run_peer(folder, with_spectrum=True):
             )
             for part in range(core_count())
         ]
-        if any([part.wait() for part in parts]):
+        statuses = [part.wait() for part in parts]
+        if any(statuses):
             sys.exit("the peer failed; run one --part by hand to see why")
         return time.monotonic() - started, sum(len(np.load(file)) for file in Path(out).iterdir())
 

@@ -37,13 +37,9 @@ def main():
     with tempfile.TemporaryDirectory() as index:
         seconds, output = timed("index", arguments.folder, "--index", index, "--json")
         report = json.loads(output)
-        read = report["added"] - report["reused"]
-        print(
-            f"index: {report['added']} assets ({read} read) in {seconds:.1f} s, {report['added'] / seconds:.2f} a second"
-        )
-        print(
-            f"largest process: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6:.2f} GB"
-        )
+        added, peak = report["added"], resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+        print(f"index: {added} assets in {seconds:.1f} s, {added / seconds:.2f} a second")
+        print(f"copies not read: {report['reused']}; largest process: {peak / 1e6:.2f} GB")
         known = find_files(arguments.folder.resolve())[0]
         for label, words in {
             "index again": ("index", arguments.folder, "--index", index),
@@ -62,9 +58,7 @@ def main():
                 print(f"Python, warm, {label} file: {statistics.median(times):.3f} s")
     if arguments.peer:
         peer_seconds, assets = run_peer(arguments.folder)
-        print(
-            f"peer: {assets} assets in {peer_seconds:.1f} s; {peer_seconds / seconds:.1f} times as long"
-        )
+        print(f"peer: {assets} assets in {peer_seconds:.1f} s, {peer_seconds / seconds:.1f}× ours")
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def unregister() -> None:
 def _command_line(words: list[str]) -> int:
     from ..headless.cli import main
 
-    # Blender's own banner and farewell go to stderr, so that stdout holds only the command's output.
+    # Blender's own banner and farewell go to stderr, to keep stdout for the command's output.
     output = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding)
     os.dup2(2, 1)
     try:

@@ -10,6 +10,7 @@ import bpy
 
 from ..core.errors import UnusableFileError
 from ..core.formats import read_part
+from ..core.tidy import shortened
 from .importers import last_line
 
 # A missing linked material only changes a colour. Missing data of these kinds changes the shape.
@@ -20,6 +21,12 @@ _ENOUGH_LEVELS = 2
 
 def open_blend(path: Path, dependencies: set[Path]) -> None:
     """Replace the session with the file, without running anything in it."""
+    with shortened(path) as short:
+        _open(short)
+        _check_links(dependencies)
+
+
+def _open(path: Path) -> None:
     try:
         bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
     except RuntimeError as error:
@@ -37,6 +44,9 @@ def open_blend(path: Path, dependencies: set[Path]) -> None:
         trees = [tree for tree in bpy.data.node_groups if tree.type == "GEOMETRY" and tree.users]
         if any(node.bl_idname == "NodeUndefined" for tree in trees for node in tree.nodes):
             raise _too_new()
+
+
+def _check_links(dependencies: set[Path]) -> None:
     dependencies.update(_location(source) for source in bpy.data.libraries)
     for cache in (_location(source) for source in bpy.data.cache_files if source.users):
         dependencies.add(cache)
@@ -66,7 +76,7 @@ def _location(source: Any) -> Path:
     # Blender rewrites even indirect libraries' paths relative to the open file.
     owner = None if isinstance(source, bpy.types.Library) else source.library
     name = bpy.path.abspath(source.filepath.replace("\\", "/"), library=owner)
-    return Path(os.path.normpath(name))
+    return Path(os.path.normpath(name)).resolve()
 
 
 def marked_assets() -> list[tuple[Any, list[Any]]]:

@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ..core.errors import UnusableFileError
 from ..core.limits import Limits
 from ..core.mesh import Array, Mesh, join
 
@@ -57,6 +58,8 @@ def _read_shape(shown: Any, paint: Painter | None) -> Mesh:
     if len(corner_vertices):
         data.attributes[".corner_vert"].data.foreach_get("value", corner_vertices)
     triangles = corner_vertices[triangle_corners(data)]
+    if len(triangles) and not 0 <= triangles.min() <= triangles.max() < len(vertices):
+        raise UnusableFileError("damaged: a face uses a vertex that does not exist")
     mesh = Mesh(vertices, triangles, paint(shown) if paint else None)
     shown.to_mesh_clear()
     return mesh

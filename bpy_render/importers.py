@@ -12,7 +12,7 @@ from ..core.errors import UnusableFileError
 from ..core.gltf import Gltf
 from ..core.mesh import Array
 from ..core.off import read_off_polygons
-from ..core.tidy import tidied
+from ..core.tidy import shortened, tidied
 
 _AS_WRITTEN: dict[str, Any] = {"forward_axis": "Y", "up_axis": "Z"}
 # For each format, its operators from best to worst. Options that a version lacks are left out.
@@ -40,7 +40,7 @@ def import_file(path: Path, repair: bool = True) -> None:
         bpy.context.collection.objects.link(bpy.data.objects.new(path.stem, data))
         return
     operator, options = _find_importer(kind, {} if repair else _UNREPAIRED.get(kind, {}))
-    with tidied(path) as readable:
+    with shortened(path) as short, tidied(short) as readable:
         try:
             result = operator(filepath=str(readable), **options)
         except RuntimeError as error:
@@ -102,4 +102,4 @@ def _explain(kind: str, path: Path, cause: str) -> str:
                 f"this Blender ({version}) has no {codec} decoder for glTF; "
                 f"the official Blender application has one from {since} on"
             )
-    return f"Blender cannot read it as {kind}: {cause}"
+    return f"damaged, cut off or not {kind} that Blender can read: {cause}"

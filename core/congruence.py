@@ -17,7 +17,7 @@ from .upright import TURNS
 TOLERANCE = 1e-3
 # A near copy has this share of its area within this distance of the other.
 _NEAR_SHARE, _NEAR_DISTANCE = 0.9, 0.02
-_BULGE, _RECUT_BULGE = 0.6, 1.5
+_BULGE, _RECUT_BULGE = 0.6, 0.9
 _MAX_ALIGNMENTS = 600
 _PROBES = 200
 

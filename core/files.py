@@ -4,9 +4,10 @@ import hashlib
 import json
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -17,6 +18,12 @@ def replacing(target: Path) -> Iterator[Path]:
     partial = target.with_name(f".{uuid.uuid4().hex[:8]}-{target.name}")
     try:
         yield partial
+        # Windows and SMB refuse to replace a file for the moment that someone is reading it.
+        for pause in (0.05, 0.2, 1.0):
+            with suppress(PermissionError):
+                partial.replace(target)
+                return
+            time.sleep(pause)
         partial.replace(target)
     finally:
         if partial.is_dir():

@@ -13,7 +13,7 @@ def dequantised(network: Path) -> bytes:
     graph = model.graph
     makers = {output: node for node in graph.node for output in node.output}
     constants = {tensor.name: tensor for tensor in graph.initializer}
-    # The quantiser writes x @ w as Mul(Cast(MatMulInteger(round(x), w)), Mul(x's scale, w's scale)).
+    # x @ w was quantised to Mul(Cast(MatMulInteger(round(x), w)), Mul(x's scale, w's scale)).
     for node in graph.node:
         cast = makers.get(node.input[0]) if node.op_type == "Mul" else None
         product = makers.get(cast.input[0]) if cast and cast.op_type == "Cast" else None

@@ -37,6 +37,10 @@ def read_off_polygons(path: Path) -> tuple[Array, list[Array]]:
             f"cut off: the header promises {vertex_count:,} vertices and {face_count:,} faces, "
             f"but only {len(lines) - 1:,} lines follow"
         )
+    surplus = lines[1 + vertex_count + face_count :]
+    # Some exporters list edges after the faces, and those have fewer numbers.
+    if any(len(line.split()) > 3 for line in surplus[:10]):
+        raise UnusableFileError(f"damaged: it has more than the {face_count:,} faces that it says")
     if vertex_count == 0:
         return np.zeros((0, 3)), []
     try:
@@ -60,3 +64,12 @@ def _polygons(lines: list[str]) -> list[Array]:
             raise ValueError(f"a face claims {count:,} corners")
         polygons.append(np.loadtxt(rows, np.int32, usecols=range(1, count + 1), ndmin=2))
     return polygons
+
+
+def write_off(path: Path, mesh: Mesh) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="ascii") as file:
+        file.write(f"OFF\n{len(mesh.vertices)} {len(mesh.triangles)} 0\n")
+        np.savetxt(file, mesh.vertices, "%.15g")
+        np.savetxt(file, mesh.triangles, "3 %d %d %d")
+    return path

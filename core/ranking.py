@@ -16,6 +16,7 @@ _NEIGHBOURS = 4.0
 _ONE_SIDED = 0.3
 _SPREAD = 0.8
 _OWN_SCORE = 0.3
+_TRUSTED_SCORES = (0.35, 0.55)
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Fusion:
     to reach, it also closes up to `lift` of the gap that is left to 1.
     """
 
-    share: float = 0.2
+    share: float = 0.1
     sure_from: float = 0.9
     lift: float = 0.9
 
@@ -60,8 +61,11 @@ def rank(
     if rerank:
         top = order[:SHORTLIST]
         nodes = {kind: np.vstack([query[kind], assets[kind][top]]) for kind in query}
-        closeness = _diffuse(similarity(nodes, nodes, fuse))[1:] + _OWN_SCORE * scores[top]
-        closeness[: max(1, np.count_nonzero(scores >= _COPY))] = np.inf
+        copies = np.count_nonzero(scores >= _COPY)
+        # The neighbours of a poor match say little about the query.
+        trust = np.interp(scores[top[min(copies, len(top) - 1)]], _TRUSTED_SCORES, (0, 1))
+        closeness = trust * _diffuse(similarity(nodes, nodes, fuse))[1:] + _OWN_SCORE * scores[top]
+        closeness[: max(1, copies)] = np.inf
         order[:SHORTLIST] = top[np.argsort(-closeness, kind="stable")]
     return order, scores.clip(0, 1)
 

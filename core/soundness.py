@@ -19,10 +19,13 @@ _SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",
     "HTML": rb"(?i)\s*<(!doctype html|html)",
 }
-_NOT_FINITE = re.compile(
-    rb"^[ \t]*(?:(?:v|vertex)[ \t]+)?(?:[-+.\de]+[ \t]+){0,2}[-+]?(?:nan|inf(?:inity)?|1\.#\w+)\b",
-    re.MULTILINE,
-)
+# In lower case: the first word on a line of coordinates that is not a plain number.
+_COORDINATES = {
+    "OBJ": rb"\nv[ \t]",
+    "STL": rb"\n[ \t]*vertex[ \t]",
+    "PLY": rb"\n(?=[-+\d]|nan|inf\b)",
+}
+_NOT_A_NUMBER = rb"[-+.\de \t]*([^-+.\de \t\r\n\\#]\S{0,12}|#[iq]\w+)"
 _CHUNK = 1 << 24
 
 
@@ -38,7 +41,13 @@ def check_file(path: Path, limits: Limits) -> None:
         for other, signature in _SIGNATURES.items():
             if other != kind and re.match(signature, head):
                 raise UnusableFileError(f"it holds {other} data, not {kind} as its name says")
-    if kind == "STL":
+    # A copy that was interrupted can have its full length, with nothing but zeros at the end.
+    if kind in {"OBJ", "STL", "OFF"} and size > 2000 and not any(read_part(path, -1000)):
+        raise UnusableFileError("cut off: it ends in a run of zero bytes")
+    if kind == "FBX" and is_text(path):
+        if not re.sub(r"(?m)^\s*;.*", "", _ending(path).replace("\r", "\n")).rstrip().endswith("}"):
+            raise UnusableFileError("cut off, or not FBX: its last section is not closed")
+    elif kind == "STL":
         _check_stl(path, head, size, limits)
     elif kind == "PLY" and check_ply(path, limits):
         _check_numbers(path)
@@ -52,12 +61,17 @@ def _ending(path: Path) -> str:
 
 
 def _check_numbers(path: Path) -> None:
-    """Blender reads "nan" in a text file as 0."""
+    """Blender reads "nan", "1,5" and the like as 0, or as 1, and says nothing."""
+    fault = re.compile(_COORDINATES[format_of(path)] + _NOT_A_NUMBER)
     with path.open("rb") as file:
-        while chunk := (file.read(_CHUNK) + file.readline(_CHUNK)).lower():
-            is_suspect = any(word in chunk for word in (b"nan", b"inf", b"1.#"))
-            if is_suspect and _NOT_FINITE.search(chunk):
+        while chunk := file.read(_CHUNK) + file.readline(_CHUNK):
+            if not (found := fault.search(b"\n" + chunk.lower())):
+                continue
+            if re.match(rb"nan|inf|#", found[1]):
                 raise NotFiniteError
+            if found[1].startswith(b","):
+                raise UnusableFileError("its numbers have decimal commas; export it with points")
+            raise UnusableFileError(f"damaged: a coordinate holds {found[1].decode('latin-1')!r}")
 
 
 def _check_stl(path: Path, head: bytes, size: int, limits: Limits) -> None:
@@ -90,4 +104,6 @@ def _check_obj(path: Path) -> None:
         vertices = len(re.findall(r"^[ \t]*v[ \t]", text, re.MULTILINE))
         has_unused = len(used) < vertices and "-" not in elements
         if used and (last_line[0] == "v" or len(last_line.split()) < 4 or has_unused):
-            raise UnusableFileError("cut off: it ends in the middle of its vertices or faces")
+            raise UnusableFileError(
+                "it looks cut off in the middle of a line; if it is whole, end it with a line break"
+            )

@@ -1,6 +1,7 @@
 """Temporary copies of files whose encoding mark, line ends or spacing Blender would misread."""
 
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -9,8 +10,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from .formats import decode, format_of, is_text, obj_material_files, read_part, read_text
+from .formats import (
+    binary_stl_size,
+    decode,
+    format_of,
+    is_text,
+    obj_material_files,
+    read_part,
+    read_text,
+)
 
+_LONGEST_PATH = 760
 _MARK = rb"^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)"
 _UNTIDY = {
     "OBJ": _MARK + rb"|\r[^\n]",
@@ -29,7 +39,9 @@ def tidied(path: Path) -> Iterator[Path]:
         with tempfile.TemporaryDirectory() as folder:
             yield shutil.copyfile(path, Path(folder, f"{path.stem}.usdz"))
         return
-    if kind == "PLY":
+    if kind == "STL" and not is_text(path):
+        is_untidy: object = path.stat().st_size != binary_stl_size(head)
+    elif kind == "PLY":
         header = head.partition(b"end_header")[0]
         is_untidy = re.search(_MARK + rb"|\r[^\n]|\t|  |^\s|\n\s", header)
     else:
@@ -41,12 +53,29 @@ def tidied(path: Path) -> Iterator[Path]:
         copy = Path(folder, path.name)
         if kind == "PLY" and not is_text(path):
             _copy_binary_ply(path, copy, head)
+        elif kind == "STL" and not is_text(path):
+            # Some exporters pad the end, and some leave the count at 0.
+            count = int.from_bytes(head[80:84], "little") or (path.stat().st_size - 84) // 50
+            copy.write_bytes(
+                bytes(80) + count.to_bytes(4, "little") + read_part(path, 84, 50 * count)
+            )
         else:
             copy.write_text(_tidy_text(path, kind), "utf-8", newline="\n")
         for materials in obj_material_files(path) if kind == "OBJ" else []:
             if materials.is_file() and materials.parent == path.parent:
                 shutil.copyfile(materials, Path(folder, materials.name))
         yield copy
+
+
+@contextmanager
+def shortened(path: Path) -> Iterator[Path]:
+    """The path itself, or a short way to it if it is longer than Blender can hold."""
+    if len(os.fsencode(path)) < _LONGEST_PATH:
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "link").symlink_to(path.parent, target_is_directory=True)
+        yield Path(folder, "link", path.name)
 
 
 def _tidy_lines(text: str) -> str:

@@ -1,7 +1,7 @@
 """The `duplicates` job. Every pair is confirmed on the files as they are now."""
 
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -10,8 +10,9 @@ from ..core.cached import Cached
 from ..core.congruence import Shape, are_near, are_same
 from ..core.index.columns import display_name
 from ..core.index.duplicates import Groups, Pair, similar_pairs
-from ..core.index.reader import Entry, Reader, load_entries, load_thumbnail
-from ..core.index.store import read_store
+from ..core.index.files import asset_dependencies
+from ..core.index.reader import Entry, Reader, load_entries, load_members, load_thumbnail
+from ..core.index.store import Store, read_store
 from ..core.index.summary import Failure
 from ..core.limits import Limits
 from ..core.mesh import Mesh
@@ -65,9 +66,12 @@ def find_duplicates(
         groups = []
         for tier, found in (("exact", exact), ("near", close)):
             listed = (
-                _distinct([shapes.entries[id] for id in ids]) for ids in found.members.values()
+                _independent(store, [shapes.entries[id] for id in ids])
+                for ids in found.members.values()
             )
-            for entries in sorted(listed, key=lambda entries: (entries[0].path, entries[0].name)):
+            for entries in sorted(
+                listed, key=lambda entries: [(one.path, one.name) for one in entries]
+            ):
                 if len(entries) > 1:
                     groups.append(
                         Group(tier, entries, [load_thumbnail(store, one.id) for one in entries])
@@ -129,10 +133,31 @@ class _Shapes:
         return Shape(Mesh(*self._cached[id].arrays("surface")))
 
 
-def _distinct(entries: list[Entry]) -> list[Entry]:
-    """Without links to a file that is listed: deleting that "copy" would lose both."""
-    by_target: dict[tuple[Path, str], Entry] = {}
-    for entry in sorted(entries, key=lambda one: one.path != one.path.resolve()):
-        part = "" if entry.kind == "file" else f"{entry.kind} {entry.name}"
-        by_target.setdefault((entry.path.resolve(), part), entry)
-    return sorted(by_target.values(), key=lambda one: (one.path, one.name))
+def _independent(store: Store, entries: list[Entry]) -> list[Entry]:
+    """Without those that are only another way to the same data: deleting one would lose both.
+
+    Those are links, files that link or reference another in the group, and a collection beside
+    its own object.
+    """
+    files = {entry: _identity(entry.path) for entry in entries}
+    kept: list[Entry] = []
+    taken: set[tuple[object, str]] = set()
+    for entry in sorted(
+        entries, key=lambda one: (one.path != one.path.resolve(), one.kind != "object")
+    ):
+        parts = {
+            (files[entry], name)
+            for name in load_members(store, entry.id) or [entry.name * (entry.kind != "file")]
+        }
+        sources = set(map(_identity, asset_dependencies(store, entry.id, entry.path)))
+        if taken.isdisjoint(parts) and sources.isdisjoint(files.values()):
+            kept.append(entry)
+            taken |= parts
+    return sorted(kept, key=lambda one: (one.path, one.name))
+
+
+def _identity(path: Path) -> object:
+    with suppress(OSError):
+        if (status := path.stat()).st_ino:
+            return status.st_dev, status.st_ino
+    return path.resolve()

@@ -86,8 +86,20 @@ class FarmPool:
         return self._counted[1]
 
     def submit(self, job: Job) -> Future[Outcome]:
-        future: Future[Outcome] = self._executor.submit(_run_at_station, self._name, job)
-        return future
+        outcome: Future[Outcome] = Future()
+
+        def finish(task: Future[Outcome]) -> None:
+            try:
+                outcome.set_result(task.result())
+            except distributed.KilledWorker:
+                outcome.set_result(Outcome(failure="farm workers kept dying while they had it"))
+            except LookalikeError as error:
+                outcome.set_exception(error)
+            except BaseException as error:
+                outcome.set_exception(LookalikeError(f"the farm stopped working: {error!r}"))
+
+        self._executor.submit(_run_at_station, self._name, job).add_done_callback(finish)
+        return outcome
 
     def close(self) -> None:
         with self._client, contextlib.suppress(OSError):

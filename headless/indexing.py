@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..core.assets import Reading, Version, version_of
+from ..core.assets import Reading, Version, stamp_of, version_of
 from ..core.catalogs import catalog_files_above, read_catalogs
 from ..core.errors import UnusableFileError
 from ..core.index import files
@@ -102,7 +102,11 @@ class Update:
 
         progress(0, len(self._tasks))
         for task, outcome in run_jobs(pool, jobs()):
-            self._save(task, outcome.reading())
+            has_changed = stamp_of(task.location) != task.version.stamp
+            if outcome.passing or (outcome.failure and has_changed):
+                self._put_off(task, outcome.failure)
+            else:
+                self._save(task, outcome.reading(), self._reader)
             advance()
         # Only now, because a moved file is recognised by its old record.
         with self._store.sql:
@@ -122,19 +126,19 @@ class Update:
             if not is_within(folder, start)
             or any(is_within(folder, lost) for lost in scan.unreachable)
         }
-        sources = catalog_files_above(library.root / start) + scan.catalog_files
-        state.catalogs |= read_catalogs(sources)
+        for source in catalog_files_above(library.root / start) + scan.catalog_files:
+            try:
+                state.catalogs |= read_catalogs([source])
+            except OSError as error:
+                self.report.failed.append(Failure(source, f"it cannot be opened: {error.strerror}"))
         with self._store.sql:
             save_state(self._store, library)
 
     def _needs_reading(self, task: _Task) -> _Task | None:
         """The task with its file's version, unless it can be settled without a worker."""
         try:
-            task.location.as_posix().encode()
             self._limits.check_file_size(task.size)
             task = replace(task, version=version_of(task.location))
-        except UnicodeEncodeError:
-            reason = "its name is not valid UTF-8; rename it"
         except UnusableFileError as error:
             reason = str(error)
         except OSError as error:
@@ -142,9 +146,7 @@ class Update:
         else:
             reason = "" if task.version.digest else "it is not a file, or its link leads nowhere"
         if reason:
-            # The file itself may be sound, so what is known of it is kept.
-            self.report.failed.append(Failure(task.location, reason))
-            self.report.unchanged += task.assets_before
+            self._put_off(task, reason)
             return None
         known = files.recall_reading(self._store, task.location, task.version, task.split)
         if known is None:
@@ -154,11 +156,19 @@ class Update:
                 files.restamp_file(self._store, task.library, task.record, task.version, known[1])
             self.report.unchanged += task.assets_before
         else:
-            self._save(task, known[1])
+            self._save(task, known[1], self._reader)
             self.report.reused += len(known[1].assets)
         return None
 
-    def _save(self, task: _Task, reading: Reading) -> None:
+    def _put_off(self, task: _Task, reason: str) -> None:
+        """The file itself may be sound, so its entries are kept, and the next run tries again."""
+        if task.assets_before:
+            self.report.failed.append(Failure(task.location, reason))
+            self.report.unchanged += task.assets_before
+        else:
+            self._save(task, Reading(failure=reason), reader="")
+
+    def _save(self, task: _Task, reading: Reading, reader: str) -> None:
         with self._store.sql:
             files.save_file(
                 self._store,
@@ -166,7 +176,7 @@ class Update:
                 task.path,
                 task.version,
                 reading,
-                self._reader,
+                reader,
                 task.split,
             )
         kept = min(task.assets_before, len(reading.assets))

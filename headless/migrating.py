@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from ..core.default_models import named_models, with_defaults
 from ..core.errors import LookalikeError
+from ..core.index.files import list_files
 from ..core.index.libraries import add_library, list_libraries, save_state
 from ..core.index.models import copy_model, index_models
-from ..core.index.store import read_store, write_store
-from ..core.index.summary import Summary, summarise
+from ..core.index.store import Store, read_store, write_store
 from ..core.limits import Limits
 from ..core.model_folder import model_identity
 from .indexing import IndexReport, Progress
@@ -56,7 +56,7 @@ def migrate(
             retry=True,
             progress=progress,
         )
-        _check_nothing_is_lost(report, summarise(store))
+        _check_nothing_is_lost(report, store)
         for folder in new.values():
             copy_model(folder, place)
         # SQLite's backup replaces the whole database in one transaction, even under readers.
@@ -69,9 +69,16 @@ def migrate(
     return report
 
 
-def _check_nothing_is_lost(report: IndexReport, before: Summary) -> None:
-    known = {failure.path for failure in before.failed}
-    if lost := [failure for failure in report.failed if failure.path not in known]:
+def _check_nothing_is_lost(report: IndexReport, store: Store) -> None:
+    indexed = set()
+    for library in list_libraries(store):
+        for path in (
+            library.root / one.path
+            for one in list_files(store, library).values()
+            if not one.failure
+        ):
+            indexed.update([path, *path.parents])
+    if lost := [failure for failure in report.failed if failure.path in indexed]:
         raise LookalikeError(
             f"the index keeps its old models, because {len(lost)} files or folders would be lost, "
             f"such as {lost[0].path} ({lost[0].reason}). Mend or remove them, "

@@ -24,6 +24,7 @@ from .pool import LocalPool
 from .supervisor import Outcome
 
 MAX_SHEET_TILES = 600
+_MANY_COPIES = 50
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,13 @@ class Searcher:
             if reading.failure:
                 yield Answer(path, path.stem, error=reading.failure)
             for asset in reading.assets:
-                results = reader.search(asset.descriptors, k, by, rerank, filters or Filters())
+                results = reader.search(
+                    asset.descriptors, max(k, _MANY_COPIES), by, rerank, filters or Filters()
+                )
                 name = display_name(asset.facts.name, path.name)
-                yield Answer(path, name, _itself_first(results, path, name), "", asset.thumbnail)
+                yield Answer(
+                    path, name, _itself_first(results, path, name)[:k], "", asset.thumbnail
+                )
 
     def thumbnail(self, match: Match) -> bytes:
         """A WebP picture of a result."""

@@ -20,11 +20,15 @@ from .networks import Networks
 
 @dataclass(frozen=True)
 class Outcome:
-    """`assets` pairs each asset's facts with the recipe's products. A failed file has none."""
+    """`assets` pairs each asset's facts with the recipe's products. A failed file has none.
+
+    A `passing` failure is of the disk or the network, and says nothing about the file.
+    """
 
     assets: list[tuple[Facts, dict[str, Any]]] = field(default_factory=list)
     failure: str = ""
     dependencies: list[Path] = field(default_factory=list)
+    passing: bool = False
 
     def reading(self) -> Reading:
         assets = [
@@ -87,7 +91,8 @@ class Worker:
         if "fatal" in message:
             raise ModelError(message["fatal"])
         dependencies = [Path(name) for name in message["dependencies"]]
-        return Outcome([] if message["failure"] else assets, message["failure"], dependencies)
+        failure = message["failure"]
+        return Outcome([] if failure else assets, failure, dependencies, "passing" in message)
 
     def stop(self) -> None:
         """End the process. Safe from another thread, where it makes `run` return at once."""

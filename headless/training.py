@@ -70,7 +70,7 @@ def train_unlabelled(
     *,
     workshop: Workshop | None = None,
 ) -> dict[str, Any]:
-    """Write a shape model to `out` from any folder of assets that stand along Z, with no classes."""
+    """Write a shape model to `out` from a folder of assets that stand along Z, with no classes."""
     settings, workshop = settings or PRESETS["unlabelled"], workshop or Workshop()
     if (
         settings.fine_tune

@@ -10,6 +10,7 @@ from ..core.default_models import named_models
 from ..core.errors import LookalikeError
 from ..core.index.libraries import Library, add_library, library_of, list_libraries
 from ..core.index.models import settle_models
+from ..core.index.scan import NOT_STORABLE, is_storable, tidy_patterns
 from ..core.index.store import DATABASE, Store, read_store, write_store
 from ..core.limits import Limits
 from .indexing import IndexReport, Progress, Update
@@ -56,8 +57,12 @@ def index_folders(
         for root in roots:
             library = library_of(list(libraries.values()), root)
             assert library
-            library.state.exclude = library.state.exclude if exclude is None else exclude
-            library.state.split = library.state.split if split is None else split
+            if root != library.root and (exclude, split) != (None, None):
+                raise LookalikeError(f"patterns belong to a whole library; name {library.root}")
+            if exclude is not None:
+                library.state.exclude = tidy_patterns(exclude)
+            if split is not None:
+                library.state.split = tidy_patterns(split)
             update.plan(library, library.relative(root))
         with closing(open_pool(host, jobs, scheduler, own)) as pool:
             update.run(pool, progress)
@@ -95,6 +100,8 @@ def _outermost(folders: list[Path]) -> list[Path]:
 
 def _check_folders(roots: list[Path], index: Path) -> None:
     """A folder that the index knows may be merely unreachable. Any other must exist."""
+    for folder in (folder for folder in [*roots, index] if not is_storable(str(folder))):
+        raise LookalikeError(f"{folder}: {NOT_STORABLE}")
     for root in (root for root in roots if not os.path.isdir(root)):
         known: list[Library] = []
         if (index / DATABASE).exists():

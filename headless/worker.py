@@ -47,10 +47,12 @@ def serve(requests: IO[bytes], replies: IO[bytes], settings_json: str) -> None:
             ending = {"failure": str(error)}
         except LookalikeError as error:
             ending = {"fatal": str(error)}
+        except OSError as error:
+            ending = {"failure": f"it cannot be read just now: {error}", "passing": True}
         except MemoryError:
             ending = {"failure": limits.out_of_memory}
         except Exception as error:  # Importers raise anything at all for a damaged file.
-            ending = {"failure": f"reading it failed with {type(error).__name__}: {error}"}
+            ending = {"failure": f"it may be damaged: reading failed with {error!r}"}
         faulthandler.cancel_dump_traceback_later()
         wire.send(replies, ending | {"dependencies": sorted(map(str, dependencies))})
 

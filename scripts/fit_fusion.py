@@ -16,7 +16,7 @@ from lookalike.core.default_models import with_defaults
 from lookalike.core.mesh import normalise
 from lookalike.core.metrics import retrieval_metrics
 from lookalike.core.model_folder import model_identity
-from lookalike.core.off import read_off
+from lookalike.core.off import read_off, write_off
 from lookalike.core.ranking import Fusion, rank
 from lookalike.core.training.deform import repose
 from lookalike.core.training.deform_creatures import Creature, random_animal, random_person
@@ -49,12 +49,7 @@ def posed_classes(files, folder, random):
             surface = normalise(read_off(random.choice(files)))[0]
             poses = [repose(surface, random) for _ in range(5)]
         for number, mesh in enumerate(poses):
-            path = folder / f"{family}-{number}.off"
-            labels[path] = str(family)
-            with path.open("w") as file:
-                file.write(f"OFF\n{len(mesh.vertices)} {len(mesh.triangles)} 0\n")
-                np.savetxt(file, mesh.vertices)
-                np.savetxt(file, mesh.triangles, "3 %d %d %d")
+            labels[write_off(folder / f"{family}-{number}.off", mesh)] = str(family)
     return labels
 
 
@@ -63,7 +58,6 @@ def main():
     parser.add_argument("corpus", type=Path)
     parser.add_argument("scratch", type=Path, help="a folder for the generated poses")
     arguments, random = parser.parse_args(), np.random.default_rng(SEED)
-    arguments.scratch.mkdir(parents=True, exist_ok=True)
     files, models = sorted(arguments.corpus.resolve().rglob("*.off")), with_defaults({})
     identities = list(map(model_identity, models.values()))
     sets = []

@@ -21,7 +21,9 @@ def private_home(tmp_path_factory):
 @pytest.fixture(scope="session")
 def library(tmp_path_factory):
     """Three chairs, three tables and three lamps, as class folders of OFF files."""
-    from shapes import KINDS, write_off
+    from shapes import KINDS
+
+    from lookalike.core.off import write_off
 
     root = tmp_path_factory.mktemp("library")
     for name, build in KINDS.items():

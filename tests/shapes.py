@@ -95,12 +95,6 @@ def obj_text(mesh):
     return _lines("v ", mesh.vertices) + _lines("f ", mesh.triangles + 1)
 
 
-def write_off(path, mesh):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(off_text(mesh))
-    return path
-
-
 def add_object(name, mesh, collection=None):
     import bpy
 

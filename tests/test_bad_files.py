@@ -15,22 +15,7 @@ from lookalike.core.limits import Limits
 from lookalike.core.off import read_off
 from lookalike.core.soundness import check_file
 
-KINDS = [
-    (suffix, {})
-    for suffix in [
-        "blend",
-        "glb",
-        "gltf",
-        "fbx",
-        "obj",
-        "stl",
-        "ply",
-        "usda",
-        "usdc",
-        "usdz",
-        "abc",
-    ]
-]
+KINDS = [(suffix[1:], {}) for suffix in FORMATS if suffix not in {".off", ".dae", ".usd"}]
 KINDS += [("stl", {"ascii_format": True}), ("ply", {"ascii_format": True})]
 
 
@@ -176,7 +161,8 @@ PARSERS = {
         lambda path: check_file(path, Limits()),
     ),
     "a.ply": (
-        "ply\nformat binary_big_endian 1.0\nelement face 1\nproperty list uchar int vertex_index\nend_header\n",
+        "ply\nformat binary_big_endian 1.0\nelement face 1\n"
+        "property list uchar int vertex_index\nend_header\n",
         lambda path: check_file(path, Limits()),
     ),
     "a.cla": ("PSB 1\n2 3\nchair 0 2\n1\n2\nlamp 0 1\n3\n", read_classification),
@@ -206,3 +192,19 @@ def test_parsers_answer_damage_with_a_clear_error(scratch, name, edits):
     else:
         if name == "a.off":
             assert ((parsed.triangles >= 0) & (parsed.triangles < len(parsed.vertices))).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.obj", obj_text(chair()).replace(".", ","), "decimal commas"),
+        ("a.obj", obj_text(chair()).replace("v 0.2", "v x0.2", 1), "a coordinate holds"),
+        ("a.obj", obj_text(chair())[:-200] + "\0" * 2000, "zero bytes"),
+        ("a.off", off_text(chair()).replace("48 72", "48 36"), "more than the 36 faces"),
+        ("a.fbx", '; FBX 7.3.0\nObjects:  {\n}\nConnections:  {\nC: "OO",2,0\n', "cut off"),
+    ],
+    ids=range(5),
+)
+def test_damage_that_importers_would_let_pass(worker, tmp_path, name, content, cause):
+    (tmp_path / name).write_text(content)
+    assert cause in read(worker, tmp_path / name).failure

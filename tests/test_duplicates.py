@@ -18,11 +18,11 @@ from shapes import (
     save,
     subdivided,
     table,
-    write_off,
 )
 
 from lookalike.core.congruence import Shape, are_near, are_same
 from lookalike.core.mesh import Mesh, join, normalise
+from lookalike.core.off import write_off
 from lookalike.headless import api
 
 CUSHIONED = join([chair(), box((0, -0.02, 0.465), (0.36, 0.36, 0.03))])
@@ -60,6 +60,7 @@ def test_other_diagonals_and_doubled_faces_are_the_same():
         (ONE_ARM, mirrored(ONE_ARM)),
         (box(), box(size=(1, 1, 1.01))),
         (box(), box().with_faces(np.arange(12) % 6 > 0)),
+        tuple(box(size=(1, 1.1, 1.25)).with_faces(np.arange(12) % 6 != side) for side in (0, 5)),
         (drum(1, 1, 1, sides=16), drum(1, 1, 1, sides=32)),
     ],
 )
@@ -107,3 +108,17 @@ def test_groups_tiers_and_reports(own, scene, tmp_path):
     write_off(root / "chair" / "chair0.off", CUSHIONED)
     (root / "copy0.off").unlink()
     assert groups(status=3) == [("exact", chairs - {"chair0"}), ("exact", lamps - {"copy0"})]
+
+
+def test_an_asset_is_no_duplicate_of_its_own_source(scene, tmp_path):
+    group = scene.data.collections.new("set")
+    group.asset_mark()
+    add_object("lamp", lamp(), group).asset_mark()
+    source = save(tmp_path / "assets" / "source.blend")
+    scene.ops.wm.read_homefile(use_empty=True)
+    with scene.data.libraries.load(str(source), link=True) as (_, wanted):
+        wanted.objects = ["lamp"]
+    scene.context.scene.collection.objects.link(wanted.objects[0])
+    save(tmp_path / "assets" / "lookdev.blend")
+    assert api.index_folders(tmp_path / "assets", tmp_path / "index").added == 3
+    assert api.find_duplicates(tmp_path / "index").groups == []

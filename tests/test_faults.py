@@ -11,9 +11,10 @@ from pathlib import Path
 
 import psutil
 import pytest
-from shapes import add_object, box, chair, command, read, run, save, write_off
+from shapes import add_object, box, chair, command, read, run, save
 
 from lookalike.core.limits import Limits
+from lookalike.core.off import write_off
 from lookalike.headless import api
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and limits")

@@ -3,10 +3,12 @@ import shutil
 import sqlite3
 
 import pytest
-from shapes import add_object, chair, lamp, run, save, table, write_off
+from shapes import add_object, chair, lamp, run, save, table
 
 from lookalike.core.index.store import write_store
+from lookalike.core.off import write_off
 from lookalike.headless import api
+from lookalike.headless.supervisor import Worker
 
 
 def counts(report):
@@ -205,3 +207,28 @@ def test_clear_errors(own, tmp_path):
     assert "newer Lookalike" in run("info", "--index", index, status=1)
     (index / "index.sqlite").write_bytes(b"x" * 5000)
     assert "is damaged" in run("index", root, "--index", index, status=1)
+
+
+def test_a_share_that_drops_during_a_run_loses_nothing(own, monkeypatch):
+    root, index = own
+    write_off(root / "lamp" / "lamp0.off", lamp(4))
+    run_job = Worker.run
+
+    def drop_first(worker, job):
+        away = root.rename(root.with_name("away"))
+        try:
+            return run_job(worker, job)
+        finally:
+            away.rename(root)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Worker, "run", drop_first)
+        report = api.index_folders(root, index)
+    assert (*counts(report), len(report.failed)) == (0, 0, 9, 0, 1)
+    assert counts(api.index_folders(root, index)) == (0, 1, 8, 0)
+
+
+def test_patterns_survive_indexing_a_parent_folder(own, tmp_path):
+    root, index = own
+    assert api.index_folders(root, index, exclude=["", "/lamp/"]).removed == 3
+    assert counts(api.index_folders(tmp_path, index)) == (0, 0, 6, 0)

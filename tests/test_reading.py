@@ -6,6 +6,7 @@ from PIL import Image
 from shapes import add_object, box, chair, lamp, obj_text, read, save, table
 
 from lookalike.core.congruence import Shape, are_same
+from lookalike.core.formats import FORMATS
 from lookalike.core.mesh import Mesh, normalise
 
 
@@ -20,10 +21,7 @@ def is_chair(outcome):
     return are_same(Shape(Mesh(*made["surface"])), Shape(normalise(chair())[0]))
 
 
-@pytest.mark.parametrize(
-    "suffix",
-    ["blend", "glb", "gltf", "fbx", "obj", "stl", "ply", "usda", "usdc", "usdz", "abc", "dae"],
-)
+@pytest.mark.parametrize("suffix", [suffix[1:] for suffix in FORMATS if suffix != ".off"])
 def test_every_format_gives_the_same_shape_in_any_letter_case(scene, worker, tmp_path, suffix):
     if suffix == "dae" and scene.app.version >= (5, 0):
         (tmp_path / "a.dae").write_text("<COLLADA/>")
@@ -236,3 +234,21 @@ def test_an_assets_own_preview_is_its_thumbnail(scene, worker, tmp_path):
     assert Image.open(io.BytesIO(made["thumbnail"])).getpixel((1, 1))[:3] == pytest.approx(
         (0, 255, 0), abs=4
     )
+
+
+def test_binary_stl_with_padding_or_no_count(scene, worker, tmp_path):
+    add_object("chair", chair())
+    path = save(tmp_path / "a.stl")
+    whole = path.read_bytes()
+    for content in (whole + b"\n", whole[:80] + bytes(4) + whole[84:], b"solid" + whole[5:]):
+        path.write_bytes(content)
+        assert is_chair(read(worker, path))
+
+
+@pytest.mark.parametrize("suffix", ["obj", "stl", "blend", "gltf"])
+def test_a_path_longer_than_blender_can_hold(scene, worker, tmp_path, suffix):
+    add_object("chair", chair())
+    save(tmp_path / "short" / f"a.{suffix}")
+    deep = tmp_path.joinpath(*["x" * 200] * 7)
+    deep.parent.mkdir(parents=True)
+    assert is_chair(read(worker, (tmp_path / "short").rename(deep) / f"a.{suffix}"))

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from shapes import KINDS, add_object, chair, command, lamp, moved, obj_text, run, save, write_off
+from shapes import KINDS, add_object, chair, command, lamp, moved, obj_text, run, save
 
 from lookalike.core import metrics
 from lookalike.core.mesh import Y_TO_Z
+from lookalike.core.off import write_off
 from lookalike.core.ranking import rank
 from lookalike.headless import api
 
@@ -70,7 +71,8 @@ def test_json_lines_for_good_bad_and_many_asset_files(index, library, scene, tmp
 def test_an_indexed_query_needs_neither_blender_nor_torch(index, library):
     program = (
         "import sys; from lookalike.headless import cli, launch; launch.Blender.start = None;"
-        "status = cli.main(sys.argv[1:]); assert not {'bpy', 'torch'} & set(sys.modules); sys.exit(status)"
+        "status = cli.main(sys.argv[1:]);"
+        "assert not {'bpy', 'torch'} & set(sys.modules); sys.exit(status)"
     )
     words = command("search", library / "lamp" / "lamp2.off", "--index", index)[3:]
     table = subprocess.check_output([sys.executable, "-c", program, *words], text=True)

@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from shapes import chair, run, write_off
+from shapes import chair, run
 
 from lookalike.core.assets import Asset, Facts, Reading, Version
 from lookalike.core.default_models import default_model
@@ -11,6 +11,7 @@ from lookalike.core.index import cache, files
 from lookalike.core.index.libraries import add_library
 from lookalike.core.index.reader import Reader
 from lookalike.core.index.store import write_store
+from lookalike.core.off import write_off
 from lookalike.headless import api
 
 

@@ -3,9 +3,10 @@ from dataclasses import replace
 
 import pytest
 from PIL import Image
-from shapes import KINDS, add_object, chair, run, save, write_off
+from shapes import KINDS, add_object, chair, run, save
 
 from lookalike.core.datasets import find_dataset
+from lookalike.core.off import write_off
 from lookalike.headless import api
 
 QUICK = "--epochs", 4, "--batch", 6

@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from shapes import box, chair, lamp, moved, run, subdivided, write_off
+from shapes import box, chair, lamp, moved, run, subdivided
 
 from lookalike.core.errors import ModelError
 from lookalike.core.loops import ViewSettings, camera_poses, loop_frames
 from lookalike.core.mesh import Mesh, join, normalise
+from lookalike.core.off import write_off
 from lookalike.core.upright import TURNS, stance
 from lookalike.headless.jobs import Job, Recipe
 from lookalike.headless.launch import Blender

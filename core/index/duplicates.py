@@ -19,13 +19,18 @@ Pair = tuple[int, int]
 def similar_pairs(reader: Reader, without: set[int]) -> list[Pair]:
     """Each asset's nearest few, where they are alike enough to be copies; the most alike first."""
     found: dict[Pair, float] = {}
-    with reader.store.consistent():
-        reader.cache.refresh()
-        columns = reader.cache.columns
-        passing = columns.alive & ~np.isin(columns.ids, list(without))
-        everyone = columns.ids[passing]
-        for start in range(0, len(everyone), _BATCH):
-            found.update(_batch_pairs(reader, everyone[start : start + _BATCH], passing))
+    after, left_out = 0, np.array(list(without), int)
+    while True:
+        # A lock for each batch lets a run of `index` go on meanwhile.
+        with reader.store.consistent():
+            reader.cache.refresh()
+            columns = reader.cache.columns
+            passing = columns.alive & ~np.isin(columns.ids, left_out)
+            batch = columns.ids[passing & (columns.ids > after)][:_BATCH]
+            if not len(batch):
+                break
+            found.update(_batch_pairs(reader, batch, passing))
+        after = batch[-1]
     return sorted(found, key=lambda pair: (-found[pair], pair))
 
 

@@ -100,6 +100,15 @@ def load_descriptors(store: Store, asset: int) -> dict[str, np.ndarray]:
     return {kind: np.frombuffer(vector, "<f4") for kind, vector in rows}
 
 
+def asset_dependencies(store: Store, asset: int, path: Path) -> list[Path]:
+    """The other files that are needed by the asset's file, which is at `path`."""
+    rows = store.sql.execute(
+        "SELECT dependencies FROM files JOIN assets ON file = files.id WHERE assets.id = ?",
+        (asset,),
+    )
+    return [_resolve(path.parent, name) for (needs,) in rows for name, _, _ in json.loads(needs)]
+
+
 def save_file(
     store: Store,
     library: Library,

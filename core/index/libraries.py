@@ -109,7 +109,7 @@ def _take_over(store: Store, outer: Library, inner: Library) -> None:
         (state.split, inner.state.split),
     ):
         patterns += [
-            f"{glob.escape(str(prefix))}/{start}{pattern}"
+            f"{glob.escape(str(prefix))}/{start}{pattern.lstrip('/')}"
             for pattern in inner_patterns
             for start in (("",) if "/" in pattern else ("", "*/"))
         ]

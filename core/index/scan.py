@@ -23,18 +23,28 @@ class Scan:
     catalog_files: list[Path] = field(default_factory=list)
 
 
+NOT_STORABLE = "its path is not valid UTF-8; rename it"
+
+
+def is_storable(path: str) -> bool:
+    return path.isascii() or not re.search("[\ud800-\udfff]", path)
+
+
 def is_within(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
+
+
+def tidy_patterns(patterns: list[str]) -> list[str]:
+    return [*filter(None, (pattern.replace("\\", "/").rstrip("/") for pattern in patterns))]
 
 
 def matcher(patterns: list[str]) -> Callable[[str], bool]:
     """Tests a relative path: by its last name for a pattern without "/", else by all of it."""
     if not patterns:
         return lambda path: False
-    tidy = [pattern.replace("\\", "/").rstrip("/") for pattern in patterns]
     rules = [
         ("/" in pattern, re.compile(fnmatch.translate(pattern.lstrip("/")), re.IGNORECASE))
-        for pattern in tidy
+        for pattern in patterns
     ]
     return lambda path: any(
         rule.match(path if whole else path.rpartition("/")[2]) for whole, rule in rules
@@ -81,7 +91,10 @@ def scan_library(library: Library, start: str, known_folders: set[str]) -> Scan:
             elif entry.is_dir():
                 folders.append((path, status.st_dev))
                 continue
-            if entry.name[entry.name.rfind(".") :].lower() in FORMATS:
+            is_asset = entry.name[entry.name.rfind(".") :].lower() in FORMATS
+            if is_asset and not is_storable(path):
+                scan.unreachable[path] = NOT_STORABLE
+            elif is_asset:
                 scan.stamps[path] = stamp_of(entry.path)
             elif entry.name == CATALOG_FILE:
                 scan.catalog_files.append(Path(entry.path))

@@ -26,6 +26,9 @@ def publish(store: Store, target: Path) -> Path:
     """Copy the index, which the caller has locked, to a new snapshot under `target`."""
     if (target / DATABASE).exists():
         raise IndexFolderError(f"{target} is a working index; publish to a folder of its own")
+    # What an interrupted publication left.
+    for partial in target.glob("snapshots/.*-*-*"):
+        shutil.rmtree(partial, ignore_errors=True)
     snapshot = target / "snapshots" / f"{time.time_ns():020d}-{uuid.uuid4().hex[:8]}"
     with replacing(snapshot) as partial:
         partial.mkdir()

@@ -49,6 +49,9 @@ class Network(nn.Module):
             vectors, maps = self.features(example)
         self.head = Head(settings.views, vectors.shape[2], maps.shape[2], settings.head)
         self.classifier = nn.Linear(settings.head.embedding, classes)
+        # Adding the classes' shares while training keeps the largest from winning every doubt.
+        self.log_shares: Tensor
+        self.register_buffer("log_shares", torch.zeros(classes))
         self.centers = nn.Parameter(torch.zeros(classes, settings.head.embedding))
 
     def features(self, inputs: list[Tensor]) -> list[Tensor]:
@@ -65,11 +68,9 @@ class Network(nn.Module):
         return self.head(vectors, maps)
 
     def loss(self, embeddings: Tensor, labels: Tensor, center_weight: float) -> Tensor:
-        logits = self.classifier(functional.dropout(embeddings, _DROPOUT))
+        logits = self.classifier(functional.dropout(embeddings, _DROPOUT)) + self.log_shares
         spread = (embeddings - self.centers[labels]).square().sum(1).mean() / 2
-        return (
-            functional.cross_entropy(logits, labels, label_smoothing=0.05) + center_weight * spread
-        )
+        return functional.cross_entropy(logits, labels) + center_weight * spread
 
 
 class Run:
@@ -92,6 +93,8 @@ class Run:
         self.identity = fingerprint(asdict(settings), stores, labels, splits)
         torch.manual_seed(settings.seed)
         self.network = Network(settings, self.samples.batch([0]), len(self.classes)).to(self.device)
+        counts = np.bincount(numbers[splits["train"]], minlength=len(self.classes))
+        self.network.log_shares.copy_(torch.from_numpy(np.log((counts + 1) / counts.sum())))
         trunk = list(self.network.trunk.parameters()) if self.network.trunk else []
         rest = [
             part for name, part in self.network.named_parameters() if not name.startswith("trunk")

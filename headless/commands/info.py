@@ -23,8 +23,8 @@ def run(arguments: argparse.Namespace) -> int:
     rows = []
     for one in summary.libraries:
         notes = ["unreachable"] * (not one.reachable)
-        notes += [f"exclude {pattern}" for pattern in one.exclude if pattern]
-        notes += [f"split {pattern}" for pattern in one.split if pattern]
+        notes += [f"exclude {pattern}" for pattern in one.exclude]
+        notes += [f"split {pattern}" for pattern in one.split]
         rows.append((one.root, f"{one.assets:,} assets", f"{one.files:,} files", ", ".join(notes)))
     output.print_table(rows)
     print(f"Failed files: {len(summary.failed)}")

@@ -67,4 +67,4 @@ def _print(answer: Answer) -> None:
         for place, match in enumerate(answer.results, 1)
     ]
     header = ("#", "score", "name", "triangles", "file")
-    output.print_table([header, *rows] if rows else [("nothing in the index to show",)])
+    output.print_table([header, *rows] if rows else [("no asset in the index passes the filters",)])
