@@ -47,12 +47,17 @@ def main():
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
     source, scratch = arguments.modelnet.resolve(), arguments.scratch
-    data, tiny = subset(source, scratch / "data", 10, 50, 25), subset(source, scratch / "tiny", 5, 10, 6)
+    data, tiny = (
+        subset(source, scratch / "data", 10, 50, 25),
+        subset(source, scratch / "tiny", 5, 10, 6),
+    )
     runs = {name: (data, settings) for name, settings in VARIANTS.items()}
     runs["the paper's preset"] = tiny, replace(api.PRESETS["paper"], epochs=3, batch=4)
     for number, (name, (folder, settings)) in enumerate(runs.items()):
         workshop = api.Workshop(jobs=arguments.jobs)
-        metrics = api.train_mlvcnn(folder, scratch / str(number), settings, up="z", workshop=workshop)
+        metrics = api.train_mlvcnn(
+            folder, scratch / str(number), settings, up="z", workshop=workshop
+        )
         print(f"{name}: mAP {metrics['map']:.1f}, accuracy {metrics['accuracy']:.1f}", flush=True)
 
 

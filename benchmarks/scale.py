@@ -58,7 +58,7 @@ def build(source, folder, count):
                     [(id, library.id, path) for id, path in zip(ids, paths, strict=True)],
                 )
                 store.sql.executemany(
-                    "INSERT INTO assets VALUES (?, ?, 'file', '', '', ?, 1, 1, 1, 0, '[]')",
+                    "INSERT INTO assets VALUES (?, ?, 'file', '', '', ?, 1, 1, 1, 1, 0, '[]')",
                     [(id, id, id % 1000) for id in ids],
                 )
                 made = perturbed(real, BATCH, start + 1)

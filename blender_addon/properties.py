@@ -88,8 +88,9 @@ class Options(bpy.types.PropertyGroup):
 
     def filters(self) -> dict[str, Any]:
         """Only those that are set, named as `Filters` names them."""
-        units = bpy.context.scene.unit_settings
-        metres = 1.0 if units.system == "NONE" else units.scale_length
+        from ..bpy_render.extract import metres_a_unit
+
+        metres = metres_a_unit(bpy.context.scene)
         values = {
             "library": self.library,
             "catalog": self.catalog,

@@ -82,7 +82,8 @@ class Add(OnTile, bpy.types.Operator):
 
         if self.link and not is_linkable(tile):
             raise LookalikeError("Only assets in .blend files can be linked. Add a copy instead.")
-        holder = context.collection if not context.collection.library else context.scene.collection
+        is_locked = context.collection.library or context.collection.override_library
+        holder = context.scene.collection if is_locked else context.collection
         root = bring_in(tile.asset, holder, self.link)
         root.location = context.scene.cursor.location
         _select_only(context, [root])

@@ -45,10 +45,16 @@ class FindSimilarToAsset(bpy.types.Operator):
 
     def execute(self, context: Any) -> set[str]:
         asset = context.asset
-        if not asset.local_id:
-            session.search(file_query(asset.full_library_path, asset.name, asset.id_type.lower()))
-        elif roots := list(getattr(asset.local_id, "all_objects", [asset.local_id])):
+        roots = list(getattr(asset.local_id, "all_objects", filter(None, [asset.local_id])))
+        path = asset.full_library_path or bpy.data.filepath
+        # Blender evaluates only what is shown. Anything else is read as it was last saved.
+        if any(root.visible_get() for root in roots):
             session.search_objects(context, roots)
+        elif path:
+            session.search(file_query(path, asset.name, asset.id_type.lower()))
+        else:
+            self.report({"ERROR"}, "Show this asset in the scene, or save the file, first")
+            return {"CANCELLED"}
         reveal_tab(context)
         return {"FINISHED"}
 

@@ -80,7 +80,7 @@ class Session:
         self.unreadable: list[list[str]] = []
         self.offers: list[list[str]] = []
         self._asset_libraries: list[list[str]] | None = None
-        self.notice = ""
+        self.notice = self._survey_error = ""
         self._selection: object = None
         self._surveyed = -_SURVEY_INTERVAL
         self._may_update = True
@@ -215,7 +215,10 @@ class Session:
     def _take_survey(self, reply: Message) -> None:
         self.indexes = reply.get("indexes", self.indexes or [])
         self.offers = reply.get("offers", self.offers)
-        self.notice = reply.get("error", self.notice)
+        if "error" in reply:
+            self.notice = self._survey_error = reply["error"]
+        elif "indexes" in reply and self.notice == self._survey_error:
+            self.notice = ""
         if self._may_update and "indexes" in reply:
             self._may_update = False
             if preferences().auto_update and (folders := self.own_folders()):

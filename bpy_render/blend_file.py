@@ -97,15 +97,15 @@ def marked_assets() -> list[tuple[Any, list[Any]]]:
 
     assets = [(root, [root, *descendants(root)]) for root in bpy.data.objects if is_marked(root)]
     for collection in filter(is_marked, bpy.data.collections):
-        assets.append((collection, list(dict.fromkeys(_collection_members(collection)))))
+        assets.append((collection, list(dict.fromkeys(collection_members(collection)))))
     return assets
 
 
-def _collection_members(collection: Any) -> Iterator[Any]:
+def collection_members(collection: Any) -> Iterator[Any]:
     yield from (member for member in collection.objects if not member.hide_render)
     for child in collection.children:
         if not child.hide_render:
-            yield from _collection_members(child)
+            yield from collection_members(child)
 
 
 def rendered_objects() -> list[Any]:

@@ -92,3 +92,8 @@ def with_descendants(roots: list[Any]) -> list[Any]:
     for member in family:
         family += children.pop(member, [])
     return list(dict.fromkeys(family))
+
+
+def metres_a_unit(scene: Any) -> float:
+    units = scene.unit_settings
+    return 1.0 if units.system == "NONE" else float(units.scale_length)

@@ -22,7 +22,7 @@ from ..core.off import read_off_polygons
 from ..core.soundness import check_file
 from . import blend_file
 from .colours import face_colours
-from .extract import SceneGeometry
+from .extract import SceneGeometry, metres_a_unit
 from .importers import import_file
 from .usd_layers import usd_layers
 
@@ -39,6 +39,7 @@ class SourceAsset:
     name: str = ""
     catalog_id: str = ""
     preview: Array | None = None
+    unit: float = 1.0
     y_up_habit: float | None = None
     members: list[str] = field(default_factory=list)
 
@@ -69,14 +70,13 @@ def read_assets(
     objects = [member for _, members in assets for member in members]
     paint = partial(face_colours, files_used=dependencies) if coloured else None
     geometry = SceneGeometry(blend_file.evaluate_for_render(objects), objects, paint)
-    units = bpy.context.scene.unit_settings
-    metres = 1.0 if units.system == "NONE" else units.scale_length
+    metres = metres_a_unit(bpy.context.scene)
     for block, members in assets:
         mesh = geometry.mesh(members, limits)
         mesh = replace(mesh, vertices=mesh.vertices * metres)
         names = [member.name for member in members if not member.library]
         asset = SourceAsset(
-            mesh, y_up_habit=habit, members=names if kind == "Blender" or block else []
+            mesh, unit=metres, y_up_habit=habit, members=names if kind == "Blender" or block else []
         )
         if block:
             is_object = isinstance(block, bpy.types.Object)

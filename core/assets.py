@@ -12,9 +12,10 @@ from .mesh import Array
 class Facts:
     """`kind` is "object" or "collection" for a marked asset; else "file", with an empty name.
 
-    `size` is in metres, or in the file's own units where it names none. `y_up` is set when a
-    format has no up axis and the shape appears to stand along Y; it is for display and import.
-    `members` names the objects that make up the asset, in a .blend file or a split one.
+    `size` is in metres, or in the file's own units where it names none. `unit` is the metres in
+    a unit of a .blend file. `y_up` is set when a format has no up axis and the shape appears to
+    stand along Y; it is for display and import. `members` names the objects that make up the
+    asset, in a .blend file or a split one.
     """
 
     kind: str
@@ -22,6 +23,7 @@ class Facts:
     catalog_id: str
     triangles: int
     size: list[float]
+    unit: float
     y_up: bool
     members: list[str]
 

@@ -15,7 +15,7 @@ _OWN_AXES_BONUS = 0.03
 
 def natural_axes(samples: Samples) -> Array:
     """(3, 3) rotation whose rows are the axes, in no particular order or sense."""
-    centred = samples.points - samples.weights @ samples.points
+    centred: Array = samples.points - samples.weights @ samples.points
     covariance = (centred.T * samples.weights).astype(np.float64) @ centred
     candidates = [np.eye(3)]
     for axis in [_commonest_normal(samples), *np.linalg.eigh(covariance)[1].T]:

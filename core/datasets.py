@@ -31,7 +31,9 @@ class DataSet:
         if self.listed:
             number = re.search(r"\d+", path.stem)
             return self.listed.get(int(number[0]), "") if number else ""
-        return next((name for name in self._folders(path) if not _split_name(name)), "")
+        # Where no other folder names a class, "train" means the vehicle.
+        names = [name for name in self._folders(path) if _split_name(name) != "test"]
+        return min(names, key=_split_name, default="")
 
     def is_test(self, path: Path) -> bool:
         return "test" in map(_split_name, self._folders(path))

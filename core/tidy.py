@@ -22,6 +22,9 @@ from .formats import (
 
 _LONGEST_PATH = 760
 _MARK = rb"^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)"
+_TEXTURE = re.compile(
+    r"^([ \t]*(?:map_\w+|bump)(?:[ \t]+(?:-\w+|[-.\d]+|on|off))*[ \t]+)(\S.*)", re.MULTILINE
+)
 _UNTIDY = {
     "OBJ": _MARK + rb"|\r[^\n]",
     "FBX": _MARK + rb"|\r[^\n]",
@@ -63,7 +66,7 @@ def tidied(path: Path) -> Iterator[Path]:
             copy.write_text(_tidy_text(path, kind), "utf-8", newline="\n")
         for materials in obj_material_files(path) if kind == "OBJ" else []:
             if materials.is_file() and materials.parent == path.parent:
-                shutil.copyfile(materials, Path(folder, materials.name))
+                Path(folder, materials.name).write_text(_movable_materials(materials), "utf-8")
         yield copy
 
 
@@ -93,6 +96,11 @@ def _tidy_text(path: Path, kind: str) -> str:
     if kind in {"STL", "PLY"}:
         return _tidy_lines(text.lower() if kind == "STL" else text)
     return text
+
+
+def _movable_materials(path: Path) -> str:
+    """An MTL file's text, with whole paths to its textures."""
+    return _TEXTURE.sub(lambda found: f"{found[1]}{path.parent / found[2]}", read_text(path))
 
 
 def _copy_binary_ply(path: Path, copy: Path, head: bytes) -> None:

@@ -41,7 +41,10 @@ class TrainSettings:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "TrainSettings":
-        parts = {"views": ViewSettings(**values["views"]), "head": HeadSettings(**values["head"])}
+        parts: dict[str, Any] = {
+            "views": ViewSettings(**values["views"]),
+            "head": HeadSettings(**values["head"]),
+        }
         return cls(**values | parts)
 
 

@@ -31,6 +31,13 @@ def capture(source: SourceAsset, recipe: Recipe, studio: Studio) -> Message:
         asset["picture"] = studio.thumbnail(surface) if source.preview is None else source.preview
     triangles = len(source.mesh.triangles)
     facts = Facts(
-        source.kind, source.name, source.catalog_id, triangles, size.tolist(), y_up, source.members
+        source.kind,
+        source.name,
+        source.catalog_id,
+        triangles,
+        size.tolist(),
+        source.unit,
+        y_up,
+        source.members,
     )
     return asset | {"facts": asdict(facts)}

@@ -12,7 +12,7 @@ from .wire import Message
 
 
 class Client:
-    """Never blocks. A request replaces any of the same "do" that is still waiting or running.
+    """Never blocks. A request replaces any with its "do" and "folder" that is not yet done.
 
     Each reply carries its request's "do", and the last one for a request has "last" set.
     """
@@ -23,32 +23,33 @@ class Client:
         self._folder = Path()
         self._waiting: dict[str, Message] = {}
         self._running: Message | None = None
+        self._refusals: list[Message] = []
         self._replies = self._deaths = 0
         self._started = False
 
     @property
     def busy(self) -> bool:
-        return bool(self._running or self._waiting)
+        return bool(self._running or self._waiting or self._refusals)
 
     def ask(self, request: Message) -> None:
-        self._waiting[request["do"]] = request
+        self._waiting[_subject(request)] = request
         self._deaths = 0
         self._send_next()
 
     def poll(self) -> list[Message]:
         """The replies that have come. Starts the service again if it has died at work."""
+        replies, self._refusals = self._refusals, []
         if not (self._process and self._running):
-            return []
+            return replies
         has_died = self._process.poll() is not None
-        replies = []
         while self._running and (reply := spool.collect(self._folder / str(self._replies))):
             self._replies += 1
             self._started = True
-            kind = self._running["do"]
+            request = self._running
             if reply.get("last"):
                 self._running = None
-            if "hello" not in reply and kind not in self._waiting:
-                replies.append(reply | {"do": kind})
+            if "hello" not in reply and _subject(request) not in self._waiting:
+                replies.append(reply | {"do": request["do"]})
         if has_died and self._running:
             replies += self._recover(self._running)
         self._send_next()
@@ -71,7 +72,7 @@ class Client:
             return [{"do": request["do"], "error": error, "last": True}]
         else:
             self._deaths = deaths
-        self._waiting.setdefault(request["do"], request)
+        self._waiting.setdefault(_subject(request), request)
         return []
 
     def _send_next(self) -> None:
@@ -82,12 +83,19 @@ class Client:
             if "search" in self._waiting:
                 (self._folder / "hurry").touch()
             return
-        if not self._process or self._process.poll() is not None:
-            self._start()
+        request = self._waiting.pop(next(iter(self._waiting)))
+        try:
+            if not self._process or self._process.poll() is not None:
+                self._start()
+            (self._folder / "hurry").unlink(missing_ok=True)
+            spool.post(self._folder / "request", request)
+        except OSError as error:
+            cause = f"The background Blender cannot be reached ({error}). Is the disk full?"
+            self._refusals.append({"do": request["do"], "error": cause, "last": True})
+            self._send_next()
+            return
+        self._running = request
         assert self._process and self._process.stdin
-        self._running = self._waiting.pop(next(iter(self._waiting)))
-        (self._folder / "hurry").unlink(missing_ok=True)
-        spool.post(self._folder / "request", self._running)
         # If it has just died, the next poll finds out.
         with contextlib.suppress(OSError):
             self._process.stdin.write(b"\n")
@@ -109,3 +117,7 @@ class Client:
             self._process.wait()
             self._process = None
             shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _subject(request: Message) -> str:
+    return str(request["do"] + request.get("folder", ""))

@@ -24,14 +24,13 @@ PLATFORMS = {
 }
 # Extensions share Blender's numpy. These versions accept every numpy that a Blender with that
 # Python has shipped, from 1.24.3 on, and none needs at run time a package that is not listed.
-_EVERY_PYTHON = ["onnxruntime==1.22.1", "scipy==1.15.3", "pillow==11.3.0"]
-_EVERY_PYTHON += ["filelock==3.19.1", "packaging==25.0", "platformdirs==4.4.0", "tqdm==4.67.1"]
-_EVERY_PYTHON += ["colorama==0.4.6"]
+# A wheel for the stable ABI will not do: Blender would pick it for both Pythons.
+_EVERY_PYTHON = ["onnxruntime==1.22.1", "pillow==11.3.0", "filelock==3.19.1", "packaging==25.0"]
+_EVERY_PYTHON += ["platformdirs==4.4.0", "tqdm==4.67.1", "colorama==0.4.6"]
 WHEELS = {
-    "3.11": [*_EVERY_PYTHON, "faiss-cpu==1.8.0"],
-    "3.13": [*_EVERY_PYTHON, "faiss-cpu==1.16.1"],
+    "3.11": [*_EVERY_PYTHON, "scipy==1.15.3", "faiss-cpu==1.8.0"],
+    "3.13": [*_EVERY_PYTHON, "scipy==1.16.2", "faiss-cpu==1.9.0.post1"],
 }
-
 _ROOT = Path(__file__).parent.parent
 _FOLDERS = ("blender_addon", "bpy_render", "core", "headless")
 _ENTRY = 'from .blender_addon import register, unregister\n\n__all__ = ["register", "unregister"]\n'

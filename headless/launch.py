@@ -34,12 +34,11 @@ class Blender:
             if not (found := shutil.which(executable)):
                 raise BlenderError(f"{executable} is not a program that can be run")
             return cls(str(Path(found).absolute()))
-        bpy = sys.modules.get("bpy")
-        if bpy and bpy.app.binary_path:
+        if runs_in_blender():
             runtime = util.find_spec("onnxruntime")
             packages = Path(runtime.origin).parent.parent if runtime and runtime.origin else ""
-            return cls(bpy.app.binary_path, str(packages))
-        if not (bpy or util.find_spec("bpy")):
+            return cls(sys.modules["bpy"].app.binary_path, str(packages))
+        if not ("bpy" in sys.modules or util.find_spec("bpy")):
             raise BlenderError("no Blender: install the bpy package, or pass --blender EXE")
         return cls()
 
@@ -61,6 +60,11 @@ class Blender:
         command += ["--threads", str(threads), "--python-use-system-env", "--python", _SCRIPT, "--"]
         paths = {"PYTHONPATH": self.packages, "PYTHONNOUSERSITE": "1", "PYTHONHOME": ""}
         return _start(command, role, settings, log, threads, paths)
+
+
+def runs_in_blender() -> bool:
+    """True in the Blender application, and false beside the bpy wheel."""
+    return "bpy" in sys.modules and bool(sys.modules["bpy"].app.binary_path)
 
 
 def start_python(

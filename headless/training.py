@@ -13,7 +13,7 @@ from ..core.datasets import DataSet, find_dataset, find_files, hold_out, lone_cl
 from ..core.default_models import default_model
 from ..core.errors import LookalikeError
 from ..core.files import fingerprint, replacing
-from ..core.model_folder import MANIFEST, NETWORK, TRUNK, read_manifest, write_manifest
+from ..core.model_folder import MANIFEST, NETWORK, SHIPPED, TRUNK, read_manifest, write_manifest
 from ..core.spectral.features import DEFAULT_FEATURES
 from ..core.train_settings import PRESETS, TrainSettings
 from .jobs import Recipe
@@ -142,8 +142,9 @@ def features_recipe(settings: TrainSettings, workshop: Workshop) -> tuple[Recipe
     if not folder.exists():
         with replacing(folder) as partial:
             partial.mkdir()
-            usual = TrainSettings()
-            if network == (usual.trunk, usual.views.size, usual.tokens):
+            own = read_manifest(SHIPPED / "shape")
+            is_same = network == (own["trunk"], own["views"]["size"], own["tokens"])
+            if is_same and not own["fine_tune"]:
                 shutil.copyfile(default_model("shape") / TRUNK, partial / TRUNK)
             else:
                 workshop.run_torch("trunk", settings=asdict(settings), out=str(partial / TRUNK))

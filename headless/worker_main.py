@@ -19,6 +19,9 @@ def main() -> None:
     # Importers print freely, so messages get a private copy of stdout.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    # On Windows, loading a library blocks for as long as another thread waits on stdin.
+    requests = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     if sys.platform == "linux":
         # Die with the parent even in the middle of a hang, when a closed pipe goes unnoticed.
         ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
@@ -28,8 +31,7 @@ def main() -> None:
     status = 0
     try:
         module = importlib.import_module(f"lookalike.headless.{role}")
-        # Not sys.stdin: Blender may replace it, and on Windows it may be in text mode.
-        module.serve(os.fdopen(os.dup(0), "rb"), replies, settings)
+        module.serve(requests, replies, settings)
     except (EOFError, BrokenPipeError):
         pass
     except BaseException:

@@ -8,8 +8,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial
-from importlib import util
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +24,12 @@ from ..core.mesh import Array
 from . import wire
 from .dataset_cache import cache_products
 from .jobs import Job, Recipe
-from .launch import TRAIN_REMEDY, Blender, core_count, start_python
+from .launch import TRAIN_REMEDY, Blender, core_count, runs_in_blender, start_python
 from .places import PathLike, absolute
 from .pool import LocalPool
+
+_TRAIN_MODULES = ["torch", "onnx", "onnxruntime", "onnxscript", "matplotlib", "safetensors"]
+_TRAIN_PROBE = f"import importlib.util as u; assert all(map(u.find_spec, {_TRAIN_MODULES}))"
 
 
 @dataclass
@@ -79,7 +81,7 @@ class Workshop:
         threads = self.jobs or core_count()
         with (
             tempfile.TemporaryFile() as log,
-            start_python(self._python(), "trainer", log, threads) as process,
+            start_python(self._python, "trainer", log, threads) as process,
         ):
             assert process.stdin and process.stdout
             try:
@@ -101,25 +103,25 @@ class Workshop:
             raise LookalikeError(reply["error"])
         return reply["result"]
 
-    def _python(self) -> str:
-        """The named Python; else this one; else, inside Blender, the first on PATH with torch."""
-        if self.python:
-            if not (named := shutil.which(self.python)):
-                raise LookalikeError(f"{self.python} is not a program that can be run")
-            return named
-        if util.find_spec("torch") and not Blender.find(self.blender).packages:
-            return sys.executable
-        probe = "import importlib.util as u, sys; sys.exit(not u.find_spec('torch'))"
-        for folder in os.get_exec_path():
-            found = shutil.which("python3", path=folder) or shutil.which("python", path=folder)
-            if found and not subprocess.run([found, "-c", probe], capture_output=True).returncode:
-                self.python = found
-                return found
-        raise LookalikeError(f"training needs torch: {TRAIN_REMEDY}")
-
     def check_torch(self) -> None:
         """Fail now rather than after an hour of rendering."""
-        self._python()
+        self._python  # noqa: B018
+
+    @cached_property
+    def _python(self) -> str:
+        """The named Python; else this one, unless it is Blender's; else the first on PATH."""
+        if self.python:
+            found = [shutil.which(self.python)]
+            if not found[0]:
+                raise LookalikeError(f"{self.python} is not a program that can be run")
+        else:
+            found = [] if runs_in_blender() else [sys.executable]
+            for folder in os.get_exec_path():
+                found += [shutil.which(name, path=folder) for name in ("python3", "python")]
+        for python in filter(None, found):
+            if not subprocess.run([python, "-c", _TRAIN_PROBE], capture_output=True).returncode:
+                return python
+        raise LookalikeError(f"training needs {', '.join(_TRAIN_MODULES)}: {TRAIN_REMEDY}")
 
 
 def stack(assets: list[Cached], product: str) -> Array:

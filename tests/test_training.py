@@ -129,6 +129,9 @@ def test_published_layouts(tmp_path):
     for name in ("bed/test/a", "bed/train/b", "cup/train/c", "__MACOSX/bed/d"):
         write_off(tmp_path / "zip" / "ModelNet40" / f"{name}.off", chair())
     assert labels(tmp_path / "zip") == [("bed", True), ("bed", False), ("cup", False)]
+    for name in ("car/a", "train/b", "train/test/c"):
+        write_off(tmp_path / "vehicles" / f"{name}.off", chair())
+    assert labels(tmp_path / "vehicles") == [("car", False), ("train", False), ("train", True)]
     for number in range(3):
         write_off(tmp_path / "shrec" / "Data" / f"{number}.off", chair())
     (tmp_path / "shrec" / "test.cla").write_text("PSB 1\n2 3\n\nmale0 0 2\n0\n2\n\nmale1 0 1\n1\n")

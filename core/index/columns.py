@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 
@@ -70,7 +71,7 @@ class Columns:
             text = "".join(
                 _fold(display_name(*pair)) + "\n" for pair in zip(names, paths, strict=True)
             )
-            added = [
+            added: list[Any] = [
                 ids,
                 [True] * len(ids),
                 libraries,

@@ -81,17 +81,17 @@ def recall_reading(
 
 def load_assets(store: Store, record: FileRecord) -> list[Asset]:
     rows = store.sql.execute(
-        "SELECT id, kind, name, catalog_id, triangles, size_x, size_y, size_z, y_up, members, "
-        "image FROM assets JOIN thumbnails ON asset = id WHERE file = ? ORDER BY id",
+        "SELECT id, kind, name, catalog_id, triangles, size_x, size_y, size_z, unit, y_up, "
+        "members, image FROM assets JOIN thumbnails ON asset = id WHERE file = ? ORDER BY id",
         (record.id,),
     ).fetchall()
     return [
         Asset(
-            Facts(*facts, [x, y, z], bool(y_up), json.loads(members)),
+            Facts(kind, name, catalog_id, triangles, size, unit, bool(y_up), json.loads(members)),
             load_descriptors(store, id),
             image,
         )
-        for id, *facts, x, y, z, y_up, members, image in rows
+        for id, kind, name, catalog_id, triangles, *size, unit, y_up, members, image in rows
     ]
 
 
@@ -128,7 +128,7 @@ def save_file(
     for asset in reading.assets:
         facts = asset.facts
         id = store.sql.execute(
-            "INSERT INTO assets VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO assets VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 file,
                 facts.kind,
@@ -136,6 +136,7 @@ def save_file(
                 facts.catalog_id,
                 facts.triangles,
                 *facts.size,
+                facts.unit,
                 facts.y_up,
                 json.dumps(facts.members),
             ),

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Entry:
-    """An asset in an index. See `Facts` for `kind`, `size` and `y_up`."""
+    """An asset in an index. See `Facts` for `kind`, `size`, `unit` and `y_up`."""
 
     id: int
     path: Path
@@ -33,6 +33,7 @@ class Entry:
     catalog: str
     triangles: int
     size: tuple[float, float, float]
+    unit: float
     y_up: bool
 
 
@@ -98,7 +99,7 @@ def load_entries(store: Store, ids: list[int]) -> list[Entry]:
     libraries = {library.id: library for library in list_libraries(store)}
     rows = store.sql.execute(
         "SELECT library, assets.id, files.path, name, kind, catalog_id, triangles, size_x, size_y, "
-        "size_z, y_up FROM json_each(?) AS wanted JOIN assets ON assets.id = wanted.value "
+        "size_z, unit, y_up FROM json_each(?) AS wanted JOIN assets ON assets.id = wanted.value "
         "JOIN files ON files.id = file ORDER BY wanted.key",
         (str(ids),),
     )
@@ -117,7 +118,7 @@ def load_members(store: Store, asset: int) -> list[str]:
 
 
 def _entry(library: Library, row: tuple) -> Entry:
-    id, path, name, kind, catalog_id, triangles, x, y, z, y_up = row
+    id, path, name, kind, catalog_id, triangles, x, y, z, unit, y_up = row
     return Entry(
         id=id,
         path=library.root / path,
@@ -127,5 +128,6 @@ def _entry(library: Library, row: tuple) -> Entry:
         catalog=library.state.catalogs.get(catalog_id, ""),
         triangles=triangles,
         size=(x, y, z),
+        unit=unit,
         y_up=bool(y_up),
     )

@@ -44,6 +44,7 @@ CREATE TABLE assets (
     size_x REAL NOT NULL,
     size_y REAL NOT NULL,
     size_z REAL NOT NULL,
+    unit REAL NOT NULL,
     y_up INTEGER NOT NULL,
     members TEXT NOT NULL
 );

@@ -1,0 +1,160 @@
+"""Loading an asset's objects from its file, and nothing else that the file holds."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import bpy
+from mathutils import Matrix
+
+from ..bpy_render.blend_file import collection_members, rendered_objects
+from ..bpy_render.extract import with_descendants
+from ..bpy_render.importers import import_file
+from ..core.errors import UnusableFileError
+from ..core.mesh import Y_TO_Z
+
+Asset = dict[str, Any]
+_STUDIO = {"CAMERA", "LIGHT"}
+# These go with their owners, and Blender cannot remove them on their own.
+_OWNED = (bpy.types.Key, bpy.types.Library)
+
+
+@contextmanager
+def all_or_nothing() -> Iterator[None]:
+    before = set(bpy.data.user_map())
+    try:
+        yield
+    except BaseException:
+        added = set(bpy.data.user_map()) - before
+        bpy.data.batch_remove([block for block in added if not isinstance(block, _OWNED)])
+        raise
+
+
+def is_blend(asset: Asset) -> bool:
+    return Path(asset["path"]).suffix.lower() == ".blend"
+
+
+def load_blocks(asset: Asset, link: bool) -> list[Any]:
+    """From a .blend file: the asset's collection, or its objects."""
+    is_collection = asset["kind"] == "collection"
+    kind = "collections" if is_collection else "objects"
+    wanted = [asset["name"]] if is_collection else asset["members"]
+    try:
+        with bpy.data.libraries.load(asset["path"], link=link) as (source, target):
+            available = set(getattr(source, kind))
+            setattr(target, kind, [name for name in wanted if name in available])
+    except OSError as error:
+        raise UnusableFileError(f"Blender cannot read it: {error}") from error
+    blocks = list(filter(None, getattr(target, kind)))
+    if not blocks or len(blocks) < len(wanted):
+        raise _changed(asset)
+    # A whole file's cameras and lamps are its studio, not a part of the asset.
+    return [one for one in blocks if asset["kind"] != "file" or one.type not in _STUDIO]
+
+
+def load_copy(asset: Asset, collection: Any) -> tuple[list[Any], Any]:
+    """Fresh objects in `collection`, and the origin that the asset names for itself, if any."""
+    before, origin = set(bpy.data.user_map()), None
+    shown = load_blocks(asset, link=False) if is_blend(asset) else _import(asset)
+    if asset["kind"] == "collection":
+        origin = shown[0].instance_offset.copy()
+        shown = list(dict.fromkeys(collection_members(shown[0])))
+    shown = [one.make_local() if one.library else one for one in shown]
+    needed = _sweep(shown, before)
+    still = _set_aside_instanced(shown, needed)
+    # Parents, armatures and cutters come along unasked, and have to move with the rest.
+    helpers = [one for one in needed - still - set(shown) if isinstance(one, bpy.types.Object)]
+    for member in [*shown, *helpers]:
+        for holder in set(member.users_collection) - needed:
+            holder.objects.unlink(member)
+        collection.objects.link(member)
+    for member in shown:
+        member.hide_render = member.hide_viewport = False
+    for helper in (one for one in helpers if one.type not in {"EMPTY", "ARMATURE"}):
+        helper.hide_render = helper.hide_viewport = True
+    for block in needed:
+        if block.asset_data:
+            block.asset_clear()
+    return [*shown, *helpers], origin
+
+
+def saved_matrix(member: Any) -> Any:
+    """The world matrix of an object that has not been evaluated yet."""
+    if not member.parent:
+        return member.matrix_basis
+    return saved_matrix(member.parent) @ member.matrix_parent_inverse @ member.matrix_basis
+
+
+def _changed(asset: Asset) -> UnusableFileError:
+    return UnusableFileError(f"'{asset['name']}' has changed in its file. Update its library.")
+
+
+def _import(asset: Asset) -> list[Any]:
+    render, layer, before = bpy.context.scene.render, bpy.context.view_layer, set(bpy.data.objects)
+    kept = render.fps, render.fps_base, layer.active_layer_collection
+    layer.active_layer_collection = layer.layer_collection
+    try:
+        import_file(Path(asset["path"]))
+    finally:
+        render.fps, render.fps_base, layer.active_layer_collection = kept
+    shown = [one for one in rendered_objects() if one not in before]
+    if asset["kind"] == "object":
+        # Names that the scene already has were given a number.
+        named = [one for one in shown if asset["name"] in (one.name, one.name.rpartition(".")[0])]
+        wanted = with_descendants(sorted(named, key=lambda one: one.name != asset["name"])[:1])
+    else:
+        wanted = [one for one in shown if one.type not in _STUDIO or one.children]
+    if not wanted:
+        raise _changed(asset)
+    layer.update()
+    turn = Matrix(Y_TO_Z.tolist()).to_4x4() if asset["y_up"] else Matrix()
+    for member in (one for one in wanted if one.parent not in wanted):
+        placed = turn @ member.matrix_world
+        member.parent, member.matrix_world = None, placed
+    return wanted
+
+
+def _sweep(shown: list[Any], before: set[Any]) -> set[Any]:
+    """Remove the new data that `shown` does not need, and return the local data that it does."""
+    users, uses = bpy.data.user_map(), defaultdict(set)
+    added = users.keys() - before
+    # A driver that reads the frame rate brings its whole scene along.
+    scenes = {block for block in added if isinstance(block, bpy.types.Scene)}
+    for block in added - scenes:
+        for user in users[block]:
+            uses[user].add(block)
+    needed, reached = set(), set(shown)
+    while reached:
+        needed |= reached
+        reached = {block for user in reached for block in uses[user]} - needed
+    for scene in scenes:
+        scene.user_remap(bpy.context.scene)
+    # A rig's other animations have no user yet.
+    spared = (*_OWNED, bpy.types.Action)
+    bpy.data.batch_remove([block for block in added - needed if not isinstance(block, spared)])
+    return {block for block in needed if not block.library}
+
+
+def _set_aside_instanced(shown: list[Any], needed: set[Any]) -> set[Any]:
+    """The objects that are shown through instances. They must stay put, or would move twice."""
+    cutters = {
+        modifier.collection
+        for member in shown
+        for modifier in member.modifiers
+        if modifier.type == "BOOLEAN"
+    }
+    still, moving = set(), set(shown)
+    for holder in (one for one in needed - cutters if isinstance(one, bpy.types.Collection)):
+        for parent in (bpy.context.scene.collection, *bpy.data.collections):
+            if parent not in needed and holder in parent.children[:]:
+                parent.children.unlink(holder)
+        for member in moving.intersection(holder.objects):
+            twin = member.copy()
+            twin.parent, twin.matrix_basis = None, saved_matrix(member)
+            twin.asset_clear()
+            holder.objects.link(twin)
+            holder.objects.unlink(member)
+        still.update(holder.objects)
+    return still
