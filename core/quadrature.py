@@ -40,7 +40,7 @@ def sample_surface(surface: Mesh) -> Samples:
     points, owners = [], []
     for count in np.unique(cuts).tolist():
         group = np.flatnonzero(cuts == count)
-        points.append((_centres(count) @ corners[group]).reshape(-1, 3))
+        points.append((cell_centres(count) @ corners[group]).reshape(-1, 3))
         owners.append(np.repeat(group, count**2))
     owner = np.concatenate(owners)
     normals = (area_vectors[faces] / areas[faces, None]).astype(np.float32)
@@ -55,7 +55,7 @@ def draw_evenly(weights: Array, count: int) -> Array:
 
 
 @cache
-def _centres(cuts: int) -> Array:
+def cell_centres(cuts: int) -> Array:
     """(cuts², 3) barycentric centres of a triangle's regular subdivision."""
     cells = [
         (i + offset, j + offset)

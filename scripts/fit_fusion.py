@@ -80,7 +80,7 @@ def main():
         return scores
 
     rigid_by_shape = measure(Fusion(share=0, lift=0))[0]
-    grid = itertools.product((0.1, 0.2), (0.6, 0.8, 0.9), (0.25, 0.5, 0.75, 0.9))
+    grid = itertools.product((0, 0.05, 0.1), (0.85, 0.9, 0.94), (0.75, 0.9))
     results = {fuse: measure(fuse) for fuse in itertools.starmap(Fusion, grid)}
     harmless = [fuse for fuse, (rigid, _) in results.items() if rigid >= rigid_by_shape]
     print("best:", max(harmless, key=lambda fuse: results[fuse][1], default=None))

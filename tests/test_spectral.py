@@ -77,6 +77,16 @@ def table():
     return join([box((1.5, 0.9, 0.1)), *legs])
 
 
+def rubble():
+    """A slab with pebbles that only just touch it."""
+    random = np.random.default_rng(0)
+    pebbles = [
+        box(random.uniform(0.03, 0.2, 3), at)
+        for at in random.uniform(-0.6, 0.6, (60, 3)) * (1, 1, 0.2)
+    ]
+    return join([box((1, 1, 0.05)), *pebbles])
+
+
 def slit_rectangle():
     """Two by one, with vertices on the left of its middle seam that the right does not share."""
     x, y = np.meshgrid([-1.0, 0], [0, 0.3, 0.5, 1])
@@ -172,7 +182,9 @@ def test_coarsening_keeps_a_wire_thinner_than_its_cells():
 
 @settings(deadline=None, derandomize=True, max_examples=6)
 @given(st.integers(0, 1000), st.floats(1e-3, 1e3))
-@pytest.mark.parametrize("mesh", [box(), table(), tube(2)], ids=["crate", "table", "tube"])
+@pytest.mark.parametrize(
+    "mesh", [box(), table(), tube(2), rubble()], ids=["crate", "table", "tube", "rubble"]
+)
 def test_placement_vertex_order_and_winding_do_not_matter(describe, mesh, seed, scale):
     random = np.random.default_rng(seed)
     order = random.permutation(len(mesh.vertices))

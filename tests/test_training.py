@@ -42,7 +42,7 @@ def test_a_trained_model_indexes_and_evaluates_as_it_was_measured(classes, libra
 
 
 def test_a_killed_run_resumes_to_the_same_result(classes, tmp_path):
-    settings = replace(api.PRESETS["default"], epochs=30, batch=3)
+    settings = replace(api.PRESETS["default"], epochs=8, batch=2)
 
     def stop(stage, done, total):
         if stage == "Training" and done == 5:

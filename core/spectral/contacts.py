@@ -5,6 +5,7 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 
 from ..mesh import Array, Mesh
+from ..quadrature import cell_centres
 from .laplacian import graph_laplacian
 from .topology import face_areas, linked_groups, parts, vertex_areas
 
@@ -20,9 +21,8 @@ _ISLAND_ENERGY = 4.0
 _LEAST_BONDS = (0.05, 0.1, 0.2, 0.4)
 # One sheet gives a sample 16 neighbours. Foliage gives it hundreds, and would fill the factors.
 _MAX_NEIGHBOURS = 48
-_MAX_SPRINGS = 20_000
-# The plastic number's sequence, which fills the unit square evenly.
-_EVEN_STEPS = np.array([0.7548776662, 0.5698402910])
+# Fast enough to pick among small faces as if by chance, and too slow for rounding to matter.
+_PICKING_RATE = 613.0
 
 
 def join_parts(mesh: Mesh) -> sparse.csr_matrix:
@@ -60,11 +60,10 @@ def _island_potential(bonds: sparse.coo_matrix, part_areas: Array, least: float)
 
 def _springs(mesh: Mesh, part: Array) -> tuple[Array, Array, Array]:
     """The two vertices and the weight of each spring between touching parts."""
-    points, normals, anchors = _samples(mesh)
+    points, normals, areas, anchors = _samples(mesh)
     tree = cKDTree(points, balanced_tree=False)
-    reach = _REACH
-    while reach > _GAP and _mean_neighbours(tree, reach) > _MAX_NEIGHBOURS:
-        reach *= 0.8
+    crowding = tree.count_neighbors(tree, _REACH, weights=areas) * _SAMPLES / _MAX_NEIGHBOURS
+    reach = max(_GAP, _REACH / max(1, crowding) ** 0.5)
     pairs = tree.query_pairs(reach, output_type="ndarray")
     first, second = pairs[np.not_equal(*part[anchors][pairs.T])].T
 
@@ -74,28 +73,31 @@ def _springs(mesh: Mesh, part: Array) -> tuple[Array, Array, Array]:
     sines = np.linalg.norm(np.cross(normals[first], normals[second]), axis=1)
     heights = np.maximum(*(np.abs((normals[end] * offsets).sum(axis=1)) for end in (first, second)))
     touching = np.flatnonzero(heights < _GAP + 0.7 * reach * sines)
-    stride = 1 + len(touching) // _MAX_SPRINGS
-    kept = touching[::stride]
-    falloff = 1 - (offsets[kept] ** 2).sum(axis=1) / reach**2
-    return (
-        anchors[first[kept]],
-        anchors[second[kept]],
-        stride * _CONDUCTANCE / _SAMPLES**2 * falloff,
-    )
+    first, second = first[touching], second[touching]
+    falloff = 1 - (offsets[touching] ** 2).sum(axis=1) / reach**2
+    return anchors[first], anchors[second], _CONDUCTANCE * areas[first] * areas[second] * falloff
 
 
-def _mean_neighbours(tree: cKDTree, reach: float) -> float:
-    return float(tree.query_ball_point(tree.data[::40], reach, return_length=True).mean())
+def _samples(mesh: Mesh) -> tuple[Array, Array, Array, Array]:
+    """Points spread over the area: their unit normals, their areas, and a vertex next to each.
 
-
-def _samples(mesh: Mesh) -> tuple[Array, Array, Array]:
-    """Points spread evenly over the area, their unit normals, and a vertex next to each."""
-    areas = face_areas(mesh)
-    steps = np.arange(_SAMPLES) + 0.5
-    faces = np.searchsorted(np.cumsum(areas), steps / _SAMPLES * areas.sum())
-    square = steps[:, None] * _EVEN_STEPS % 1
-    folded = np.where(square.sum(axis=1, keepdims=True) > 1, 1 - square, square)
-    shares = np.column_stack([folded, 1 - folded.sum(axis=1)])
-    points = np.einsum("ij,ijk->ik", shares, mesh.vertices[mesh.triangles[faces]])
+    They depend neither on how the mesh is turned nor on the order of its faces.
+    """
+    areas, corners = face_areas(mesh), mesh.vertices[mesh.triangles]
+    centres = corners.mean(axis=1)
+    radii = np.linalg.norm(centres - areas @ centres / areas.sum(), axis=1)
+    chance = (radii + np.sqrt(areas)) * _PICKING_RATE % 1
+    chance[areas.argmax()] = 0
+    cuts = np.rint(np.sqrt(areas * _SAMPLES)).astype(int).clip(1)
+    cuts[chance >= areas * _SAMPLES] = 0
+    groups = [
+        (np.flatnonzero(cuts == count), cell_centres(count))
+        for count in np.unique(cuts[cuts > 0]).tolist()
+    ]
+    faces = np.concatenate([np.repeat(group, len(cells)) for group, cells in groups])
+    shares = np.concatenate([np.tile(cells, (len(group), 1)) for group, cells in groups])
+    points = np.einsum("ij,ijk->ik", shares, corners[faces])
     normals = mesh.area_vectors()[faces] / areas[faces, None]
-    return points, normals, mesh.triangles[faces, shares.argmax(axis=1)]
+    nearest = np.linalg.norm(corners[faces] - points[:, None], axis=2).argmin(axis=1)
+    weights = np.maximum(areas[faces], 1 / _SAMPLES) / cuts[faces] ** 2
+    return points, normals, weights, mesh.triangles[faces, nearest]
