@@ -13,8 +13,8 @@ import numpy as np
 from scipy.sparse.linalg import eigsh
 from scipy.spatial.transform import Rotation
 
+from lookalike.core.files import SHIPPED
 from lookalike.core.mesh import Array, Mesh, normalise
-from lookalike.core.model_folder import SHIPPED
 from lookalike.core.off import read_off
 from lookalike.core.spectral.model import PoseModel
 from lookalike.core.spectral.spectrum import EIGENPAIRS, spectrum

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from lookalike.core.files import SHIPPED
 from lookalike.core.mesh import Array, normalise
 from lookalike.core.metrics import descriptor_metrics
-from lookalike.core.model_folder import SHIPPED
 from lookalike.core.off import read_off
 from lookalike.core.protocols import PROTOCOLS
 from lookalike.core.spectral.features import FEATURES

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .errors import ModelError
-from .files import replacing, user_folder
-from .model_folder import KINDS, SHIPPED, TRUNK, model_files, read_manifest
+from .files import SHIPPED, replacing, user_folder
+from .model_folder import KINDS, TRUNK, model_files, read_manifest
 from .pretrained import bind_weights, compact, fetch_weights
 
 # The shipped view network, as a graph without the pretrained weights.

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+SHIPPED = Path(__file__).parent / "shipped"
+
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:

@@ -19,7 +19,6 @@ MANIFEST = "model.json"
 NETWORK = "network.onnx"
 TRUNK = "trunk.onnx"
 _GPU = "CUDAExecutionProvider"
-SHIPPED = Path(__file__).parent / "shipped"
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

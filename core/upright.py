@@ -11,8 +11,8 @@ from functools import cache
 import numpy as np
 
 from .axes import natural_axes
+from .files import SHIPPED
 from .mesh import Array, Mesh
-from .model_folder import SHIPPED
 from .quadrature import Samples, sample_surface
 
 WEIGHTS = SHIPPED / "upright.npz"

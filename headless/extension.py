@@ -11,8 +11,8 @@ from pathlib import Path
 from ..core import VERSION
 from ..core.default_models import named_models, with_defaults
 from ..core.errors import LookalikeError
-from ..core.files import fingerprint, replacing, user_folder
-from ..core.model_folder import SHIPPED, model_files
+from ..core.files import SHIPPED, fingerprint, replacing, user_folder
+from ..core.model_folder import model_files
 from ..core.upright import WEIGHTS
 from .places import PathLike, absolute, absolute_all
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..core.default_models import named_models
 from ..core.errors import LookalikeError, UnusableFileError
-from ..core.model_folder import SHIPPED
+from ..core.files import SHIPPED
 from .jobs import Job, Recipe
 from .launch import Blender
 from .places import PathLike, absolute, absolute_all

@@ -12,8 +12,8 @@ from ..core import VERSION
 from ..core.datasets import DataSet, find_dataset, find_files, hold_out, lone_classes
 from ..core.default_models import default_model
 from ..core.errors import LookalikeError
-from ..core.files import fingerprint, replacing
-from ..core.model_folder import MANIFEST, NETWORK, SHIPPED, TRUNK, read_manifest, write_manifest
+from ..core.files import SHIPPED, fingerprint, replacing
+from ..core.model_folder import MANIFEST, NETWORK, TRUNK, read_manifest, write_manifest
 from ..core.spectral.features import DEFAULT_FEATURES
 from ..core.train_settings import PRESETS, TrainSettings
 from .jobs import Recipe

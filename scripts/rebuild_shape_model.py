@@ -8,8 +8,9 @@ from pathlib import Path
 
 from lookalike.core.datasets import find_files
 from lookalike.core.default_models import EMPTY_TRUNK
+from lookalike.core.files import SHIPPED
 from lookalike.core.mesh import Mesh
-from lookalike.core.model_folder import NETWORK, SHIPPED, read_manifest, write_manifest
+from lookalike.core.model_folder import NETWORK, read_manifest, write_manifest
 from lookalike.core.train_settings import PRESETS
 from lookalike.core.training.export import export_empty_trunk
 from lookalike.core.training.trunks import load_trunk

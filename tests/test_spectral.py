@@ -9,8 +9,9 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from lookalike.core.errors import LookalikeError, ModelError
+from lookalike.core.files import SHIPPED
 from lookalike.core.mesh import Mesh, join, normalise
-from lookalike.core.model_folder import SHIPPED, write_manifest
+from lookalike.core.model_folder import write_manifest
 from lookalike.core.spectral.coarsen import coarsen
 from lookalike.core.spectral.features import pose_features
 from lookalike.core.spectral.lanczos import lowest_eigenpairs
