@@ -9,14 +9,13 @@ from typing import Any
 import bpy
 from mathutils import Matrix
 
-from ..bpy_render.blend_file import collection_members, rendered_objects
+from ..bpy_render.blend_file import STUDIO, collection_members, rendered_objects
 from ..bpy_render.extract import with_descendants
 from ..bpy_render.importers import import_file
 from ..core.errors import UnusableFileError
 from ..core.mesh import Y_TO_Z
 
 Asset = dict[str, Any]
-_STUDIO = {"CAMERA", "LIGHT"}
 # These go with their owners, and Blender cannot remove them on their own.
 _OWNED = (bpy.types.Key, bpy.types.Library)
 
@@ -51,7 +50,7 @@ def load_blocks(asset: Asset, link: bool) -> list[Any]:
     if not blocks or len(blocks) < len(wanted):
         raise _changed(asset)
     # A whole file's cameras and lamps are its studio, not a part of the asset.
-    return [one for one in blocks if asset["kind"] != "file" or one.type not in _STUDIO]
+    return [one for one in blocks if asset["kind"] != "file" or one.type not in STUDIO]
 
 
 def load_copy(asset: Asset, collection: Any) -> tuple[list[Any], Any]:
@@ -105,7 +104,7 @@ def _import(asset: Asset) -> list[Any]:
         named = [one for one in shown if asset["name"] in (one.name, one.name.rpartition(".")[0])]
         wanted = with_descendants(sorted(named, key=lambda one: one.name != asset["name"])[:1])
     else:
-        wanted = [one for one in shown if one.type not in _STUDIO or one.children]
+        wanted = [one for one in shown if one.type not in STUDIO or one.children]
     if not wanted:
         raise _changed(asset)
     layer.update()

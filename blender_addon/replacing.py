@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 from mathutils import Matrix
 
+from ..bpy_render.blend_file import STUDIO
 from ..bpy_render.extract import SceneGeometry, with_descendants
 from ..core.errors import LookalikeError, UnusableFileError
 from ..core.limits import Limits
@@ -48,7 +49,7 @@ def _parts(target: Any, selected: list[Any]) -> list[Any]:
         if SOURCE_PATH in child:
             is_kin = all(child.get(key) == target.get(key) for key in (SOURCE_PATH, SOURCE_NAME))
             return bool(child.get(IS_PART) and (is_kin or child in selected))
-        is_body = is_handle and SOURCE_PATH not in target and child.type not in {"CAMERA", "LIGHT"}
+        is_body = is_handle and SOURCE_PATH not in target and child.type not in STUDIO
         return is_body or child in selected
 
     parts = [target]

@@ -13,6 +13,7 @@ from ..core.formats import read_part
 from ..core.tidy import shortened
 from .importers import last_line
 
+STUDIO = {"CAMERA", "LIGHT"}
 # A missing linked material only changes a colour. Missing data of these kinds changes the shape.
 _SHAPING_DATA = ("objects", "collections", "meshes", "curves", "armatures", "lattices", "metaballs")
 # Subdivision has all but converged by this level, and each further one costs four times as much.

@@ -11,6 +11,8 @@ from ..core.mesh import Array
 from .extract import triangle_corners
 
 CLAY = (0.7, 0.7, 0.7)
+# Black would show no shading.
+_DARKEST = 0.12
 # Palette textures are this small. Decoding photographic ones would cost more than all the rest.
 _MAX_TEXTURE_BYTES = 300_000
 _TEXELS = 256
@@ -30,11 +32,12 @@ def face_colours(shown: Any, files_used: set[Path]) -> Array:
     for slot in np.flatnonzero(np.bincount(slots)).tolist():
         faces = slots == slot
         colours[faces] = _material_colours(materials[slot], data, faces, files_used)
-    return colours.clip(0, 1)
+    return (colours + (_DARKEST - colours.max(axis=1, keepdims=True)).clip(0)).clip(0, 1)
 
 
 def _material_colours(material: Any, data: Any, faces: Array, files_used: set[Path]) -> Any:
-    tree = material.node_tree if material else None
+    has_nodes = material and (bpy.app.version >= (5, 0) or material.use_nodes)
+    tree = material.node_tree if has_nodes else None
     output = tree.get_output_node("ALL") or tree.get_output_node("CYCLES") if tree else None
     source = _colour_source(output) if output else None
     if isinstance(source, tuple):

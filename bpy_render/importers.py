@@ -1,7 +1,8 @@
 """Blender's importers, set so that a file arrives as it was written and nothing else with it."""
 
+import os
 import re
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import bpy
@@ -40,6 +41,7 @@ def import_file(path: Path, repair: bool = True) -> None:
         bpy.context.collection.objects.link(bpy.data.objects.new(path.stem, data))
         return
     operator, options = _find_importer(kind, {} if repair else _UNREPAIRED.get(kind, {}))
+    images_before = set(bpy.data.images)
     with shortened(path) as short, tidied(short) as readable:
         try:
             result = operator(filepath=str(readable), **options)
@@ -48,6 +50,8 @@ def import_file(path: Path, repair: bool = True) -> None:
             raise UnusableFileError(_explain(kind, path, cause)) from error
     if "FINISHED" not in result:
         raise UnusableFileError(f"Blender cannot read it as {kind}")
+    for image in set(bpy.data.images) - images_before:
+        _find_texture(image, path.parent)
 
 
 def new_mesh(name: str, vertices: Array, polygons: list[Array]) -> Any:
@@ -62,6 +66,7 @@ def new_mesh(name: str, vertices: Array, polygons: list[Array]) -> Any:
     data.polygons.add(len(sizes) - 1)
     data.polygons.foreach_set("loop_start", sizes.cumsum()[:-1].astype(np.int32))
     data.update(calc_edges=True)
+    data.shade_flat()
     return data
 
 
@@ -70,6 +75,15 @@ def last_line(error: Exception) -> str:
     lines = [line for line in str(error).splitlines() if line.strip()]
     causes = [line for line in lines if not line.startswith("Location:")]
     return causes[-1].removeprefix("Error: ").strip() if causes else "no reason given"
+
+
+def _find_texture(image: Any, folder: Path) -> None:
+    """Files often name a texture by where it lay on their author's disk."""
+    if not image.packed_file and not os.path.isfile(bpy.path.abspath(image.filepath)):
+        name = PureWindowsPath(image.filepath).name
+        places = (folder / inner / name for inner in ("", "textures", "Textures"))
+        if found := next(filter(os.path.isfile, places), None):
+            image.filepath = str(found)
 
 
 def _operator(name: str) -> Any:

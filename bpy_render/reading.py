@@ -14,7 +14,7 @@ import bpy
 import numpy as np
 
 from ..core import formats
-from ..core.errors import UnusableFileError
+from ..core.errors import NoSurfaceError, UnusableFileError
 from ..core.gltf import Gltf
 from ..core.limits import Limits
 from ..core.mesh import Array, Mesh
@@ -66,6 +66,11 @@ def read_assets(
     assets = blend_file.marked_assets()
     if not assets:
         shown = blend_file.rendered_objects()
+        hidden = set(bpy.context.scene.objects).difference(shown)
+        if any(one.type == "MESH" for one in hidden) and all(
+            one.type in blend_file.STUDIO for one in shown
+        ):
+            raise NoSurfaceError("no surface: all of its meshes are disabled in renders")
         assets = blend_file.families(shown) if split and shown else [(None, shown)]
     objects = [member for _, members in assets for member in members]
     paint = partial(face_colours, files_used=dependencies) if coloured else None

@@ -56,14 +56,20 @@ def read_off_polygons(path: Path) -> tuple[Array, list[Array]]:
 def _polygons(lines: list[str]) -> list[Array]:
     if not lines:
         return []
-    corner_counts = np.loadtxt(lines, np.int32, usecols=0, ndmin=1)
+    corner_counts = _whole(np.loadtxt(lines, usecols=0, ndmin=1))
     polygons = []
     for count in np.unique(corner_counts[corner_counts >= 3]).tolist():
         rows = [lines[row] for row in np.flatnonzero(corner_counts == count)]
         if count > len(rows[0]):
             raise ValueError(f"a face claims {count:,} corners")
-        polygons.append(np.loadtxt(rows, np.int32, usecols=range(1, count + 1), ndmin=2))
+        polygons.append(_whole(np.loadtxt(rows, usecols=range(1, count + 1), ndmin=2)))
     return polygons
+
+
+def _whole(numbers: Array) -> Array:
+    if not ((numbers == np.rint(numbers)) & (np.abs(numbers) < 2**31)).all():
+        raise ValueError("a face holds a number that is no vertex")
+    return numbers.astype(np.int32)
 
 
 def write_off(path: Path, mesh: Mesh) -> Path:

@@ -208,3 +208,8 @@ def test_parsers_answer_damage_with_a_clear_error(scratch, name, edits):
 def test_damage_that_importers_would_let_pass(worker, tmp_path, name, content, cause):
     (tmp_path / name).write_text(content)
     assert cause in read(worker, tmp_path / name).failure
+
+
+def test_meshes_that_would_not_render_are_named_as_the_cause(worker, scene, tmp_path):
+    add_object("hidden", chair()).hide_render = True
+    assert "disabled in renders" in read(worker, save(tmp_path / "a.blend")).failure

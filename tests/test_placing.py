@@ -123,10 +123,11 @@ def test_procedural_materials_keep_their_coordinates(saved):
     assert tuple(bpy.data.meshes["stone"].vertices[0].co) == (-0.5, -0.5, -0.5)
 
 
-def test_an_obj_with_an_encoding_mark_keeps_its_textures(saved, tmp_path):
+@pytest.mark.parametrize(("encoding", "folder"), [("utf-8-sig", ""), ("utf-8", "C:/art/")])
+def test_textures_beside_the_file_are_found(saved, tmp_path, encoding, folder):
     Image.new("RGB", (4, 4), "red").save(tmp_path / "red paint.png")
-    (tmp_path / "a.mtl").write_text("newmtl red\nmap_Kd -s 1 1 1 red paint.png\n")
-    (tmp_path / "a.obj").write_text("mtllib a.mtl\nusemtl red\n" + obj_text(box()), "utf-8-sig")
+    (tmp_path / "a.mtl").write_text(f"newmtl red\nmap_Kd -s 1 1 1 {folder}red paint.png\n")
+    (tmp_path / "a.obj").write_text("mtllib a.mtl\nusemtl red\n" + obj_text(box()), encoding)
     add(saved("a.obj"))
     assert [image.filepath for image in bpy.data.images] == [str(tmp_path / "red paint.png")]
 
