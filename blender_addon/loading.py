@@ -31,10 +31,6 @@ def all_or_nothing() -> Iterator[None]:
         raise
 
 
-def is_blend(asset: Asset) -> bool:
-    return Path(asset["path"]).suffix.lower() == ".blend"
-
-
 def load_blocks(asset: Asset, link: bool) -> list[Any]:
     """From a .blend file: the asset's collection, or its objects."""
     is_collection = asset["kind"] == "collection"
@@ -56,7 +52,8 @@ def load_blocks(asset: Asset, link: bool) -> list[Any]:
 def load_copy(asset: Asset, collection: Any) -> tuple[list[Any], Any]:
     """Fresh objects in `collection`, and the origin that the asset names for itself, if any."""
     before, origin = set(bpy.data.user_map()), None
-    shown = load_blocks(asset, link=False) if is_blend(asset) else _import(asset)
+    is_blend = Path(asset["path"]).suffix.lower() == ".blend"
+    shown = load_blocks(asset, link=False) if is_blend else _import(asset)
     if asset["kind"] == "collection":
         origin = shown[0].instance_offset.copy()
         shown = list(dict.fromkeys(collection_members(shown[0])))
@@ -91,13 +88,15 @@ def _changed(asset: Asset) -> UnusableFileError:
 
 
 def _import(asset: Asset) -> list[Any]:
-    render, layer, before = bpy.context.scene.render, bpy.context.view_layer, set(bpy.data.objects)
-    kept = render.fps, render.fps_base, layer.active_layer_collection
-    layer.active_layer_collection = layer.layer_collection
+    scene, layer, before = bpy.context.scene, bpy.context.view_layer, set(bpy.data.objects)
+    render, units = scene.render, scene.unit_settings
+    kept = render.fps, render.fps_base, units.scale_length, layer.active_layer_collection
+    # Only some importers heed the scene's unit, so none is shown it.
+    units.scale_length, layer.active_layer_collection = 1, layer.layer_collection
     try:
         import_file(Path(asset["path"]))
     finally:
-        render.fps, render.fps_base, layer.active_layer_collection = kept
+        render.fps, render.fps_base, units.scale_length, layer.active_layer_collection = kept
     shown = [one for one in rendered_objects() if one not in before]
     if asset["kind"] == "object":
         # Names that the scene already has were given a number.

@@ -11,8 +11,8 @@ from ..bpy_render.extract import SceneGeometry, metres_a_unit, with_descendants
 from ..core.errors import UnusableFileError
 from ..core.limits import Limits
 from ..core.mesh import Mesh
-from .loading import Asset, all_or_nothing, is_blend, load_blocks, load_copy, saved_matrix
-from .query import IS_PART, SOURCE_NAME, SOURCE_PATH
+from .loading import Asset, all_or_nothing, load_blocks, load_copy, saved_matrix
+from .query import PLACE_IN_ASSET, SOURCE_NAME, SOURCE_PATH
 
 
 def bring_in(asset: Asset, collection: Any, link: bool = False) -> Any:
@@ -22,8 +22,7 @@ def bring_in(asset: Asset, collection: Any, link: bool = False) -> Any:
         raise UnusableFileError(f"{path} is missing. Is its drive connected?")
     if bpy.data.filepath and path.samefile(bpy.data.filepath):
         raise UnusableFileError(f"'{asset['name']}' is in the open file. Duplicate it instead.")
-    # Importers see to units themselves.
-    scale = asset["unit"] / metres_a_unit(bpy.context.scene) if is_blend(asset) else 1.0
+    scale = asset["unit"] / metres_a_unit(bpy.context.scene)
     with all_or_nothing():
         if link:
             root = _link(asset, collection, scale)
@@ -32,10 +31,18 @@ def bring_in(asset: Asset, collection: Any, link: bool = False) -> Any:
             origin = _origin(asset, objects, objects) if origin is None else origin
             to_origin = Matrix.Scale(scale, 4) @ Matrix.Translation(-origin)
             root = _single_root(objects, to_origin, asset["name"], collection)
+    mark(root, asset)
+    return root
+
+
+def mark(root: Any, asset: Asset) -> None:
+    """Note on each object which asset it belongs to, and on each part how it lies in it."""
+    bpy.context.view_layer.update()
+    to_root = root.matrix_world.inverted_safe()
     for member in with_descendants([root]):
         member[SOURCE_PATH], member[SOURCE_NAME] = asset["path"], asset["name"]
-        member[IS_PART] = member != root
-    return root
+        member[PLACE_IN_ASSET] = np.ravel(to_root @ member.matrix_world).tolist()
+    del root[PLACE_IN_ASSET]
 
 
 def new_handle(name: str, collection: Any) -> Any:
@@ -54,7 +61,7 @@ def size_and_foot(mesh: Mesh) -> tuple[float, Any]:
 
 
 def is_neutral(matrix: Any) -> bool:
-    return np.allclose(matrix, np.eye(4), atol=1e-6)
+    return np.allclose(matrix, np.eye(4), atol=1e-5)
 
 
 def _link(asset: Asset, collection: Any, scale: float) -> Any:

@@ -10,7 +10,7 @@ from ..core.errors import NoSurfaceError
 
 # Custom properties that say where an object that the add-on placed came from.
 SOURCE_PATH, SOURCE_NAME = "lookalike_path", "lookalike_name"
-IS_PART = "lookalike_part"
+PLACE_IN_ASSET = "lookalike_place"
 
 
 def chosen_objects(context: Any, scope: str) -> list[Any]:

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import bpy
+import numpy as np
 from mathutils import Matrix
 
 from ..bpy_render.blend_file import STUDIO
@@ -13,17 +14,19 @@ from ..core.limits import Limits
 from ..core.mesh import Y_TO_Z, normalise
 from ..core.upright import stands_on_y
 from .loading import Asset, all_or_nothing
-from .placing import bring_in, is_neutral, new_handle, size_and_foot
-from .query import IS_PART, SOURCE_NAME, SOURCE_PATH
+from .placing import bring_in, is_neutral, size_and_foot
+from .query import PLACE_IN_ASSET, SOURCE_NAME, SOURCE_PATH
+from .succession import take_place
 
-_PARENTING = ("parent", "parent_type", "parent_bone", "parent_vertices", "matrix_parent_inverse")
-_DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
-# A shape that stands as well on either axis is taken to have been turned on purpose.
-_Y_UP_ODDS = -1.0
+# An exact quarter turn about X is more often an importer's than the artist's.
+_Y_UP_ODDS = 3.0
 
 
 def replace(context: Any, selected: list[Any], asset: Asset, fit: bool) -> list[Any]:
-    """Each copy takes its target's transform, motion, parent, collections and other children."""
+    """Returns the roots of the copies. Cameras and lights stay."""
+    selected = list(dict.fromkeys(_whole(one) for one in selected if one.type not in STUDIO))
+    if not selected:
+        raise LookalikeError("Cameras and lights are not replaced. Select a mesh.")
     if any(one.library or one.override_library for one in selected):
         raise LookalikeError("Linked objects cannot be replaced. Make them local first.")
     parts = {target: _parts(target, selected) for target in selected}
@@ -36,21 +39,48 @@ def replace(context: Any, selected: list[Any], asset: Asset, fit: bool) -> list[
         own = size_and_foot(geometry.mesh(first, Limits())) if fit else None
         shifts = [_shift(geometry, family, own) for family in parts.values()]
         copies = [first, *(_another(first, asset) for _ in shifts[1:])]
-    roots = list(map(_take_place, copies, parts.values(), shifts))
+    roots = [
+        take_place(copy, family, shift, asset)
+        for copy, family, shift in zip(copies, parts.values(), shifts, strict=True)
+    ]
     bpy.data.batch_remove(old)
     return roots
 
 
+def _is_part(member: Any, of: Any) -> bool:
+    """Whether `member` came into the scene as a part of the same asset as `of`."""
+    keys = SOURCE_PATH, SOURCE_NAME
+    return PLACE_IN_ASSET in member and all(member.get(key) == of.get(key) for key in keys)
+
+
+def _only_surface(root: Any) -> Any:
+    """The one part that an added asset shows under its handle, if there is just one."""
+    shown = [
+        one
+        for one in (root.children_recursive if root.type in {"EMPTY", "ARMATURE"} else [])
+        if _is_part(one, root) and one.type not in {"EMPTY", "ARMATURE"} and not one.hide_render
+    ]
+    return shown[0] if len(shown) == 1 else None
+
+
+def _whole(member: Any) -> Any:
+    """A click on an added asset selects its mesh, not its handle."""
+    root = member
+    while root.parent and _is_part(root, root.parent):
+        root = root.parent
+    return root if root != member and _only_surface(root) == member else member
+
+
 def _parts(target: Any, selected: list[Any]) -> list[Any]:
-    """The target and what belongs to it. A lamp that is merely parented to a table does not."""
+    """The target and what belongs to it. A vase that is merely parented to a table does not."""
     is_handle = target.type in {"EMPTY", "ARMATURE"} and not target.is_instancer
 
     def belongs(child: Any) -> bool:
-        if SOURCE_PATH in child:
-            is_kin = all(child.get(key) == target.get(key) for key in (SOURCE_PATH, SOURCE_NAME))
-            return bool(child.get(IS_PART) and (is_kin or child in selected))
-        is_body = is_handle and SOURCE_PATH not in target and child.type not in STUDIO
-        return is_body or child in selected
+        if SOURCE_PATH in child or SOURCE_PATH in target:
+            return _is_part(child, target)
+        return (
+            child.type not in STUDIO if is_handle else child in selected and _touch(child, target)
+        )
 
     parts = [target]
     for part in parts:
@@ -58,32 +88,55 @@ def _parts(target: Any, selected: list[Any]) -> list[Any]:
     return parts
 
 
+def _touch(*objects: Any) -> bool:
+    """Whether the boxes around the objects meet, or nearly."""
+    corners = np.array(
+        [np.c_[one.bound_box, np.ones(8)] @ np.transpose(one.matrix_world) for one in objects]
+    )
+    gaps = corners.min(axis=1).max(axis=0) - corners.max(axis=1).min(axis=0)
+    return bool(gaps.max() <= 0.02 * np.ptp(corners, axis=(0, 1)).max())
+
+
 def _shift(geometry: SceneGeometry, parts: list[Any], own: tuple[float, Any] | None) -> Any:
     """The copy's transform within its target's. With its `own` size and foot, it is fitted."""
-    world = parts[0].matrix_world
-    scale = [abs(factor) or 1.0 for factor in world.to_scale()]
-    unscaled, turn = Matrix.Diagonal([*scale, 1]).inverted(), _importers_turn(geometry, parts)
+    world, shift = parts[0].matrix_world, _without_files_transform(geometry, parts)
     if own and own[0]:
-        frame = unscaled @ turn
+        frame = shift @ _unscaling(world @ shift)
         size, foot = size_and_foot(geometry.mesh(parts, Limits(), (world @ frame).inverted_safe()))
         if size:
             resize = Matrix.Scale(size / own[0], 4) @ Matrix.Translation(-own[1])
             return frame @ Matrix.Translation(foot) @ resize
-    unit = 10 ** round(math.log10(scale[0]))
-    is_unit_change = all(math.isclose(factor, unit, rel_tol=1e-4) for factor in scale)
-    return unscaled @ turn if is_unit_change and not is_neutral(turn) else turn
+    return shift
 
 
-def _importers_turn(geometry: SceneGeometry, parts: list[Any]) -> Any:
-    """Undoes the quarter turn that stood a Y-up file up: it would lay the copy on its back."""
+def _unscaling(matrix: Any) -> Any:
+    return Matrix.Diagonal([*(1 / (abs(factor) or 1) for factor in matrix.to_scale()), 1])
+
+
+def _without_files_transform(geometry: SceneGeometry, parts: list[Any]) -> Any:
+    """Undoes the turn and scale that the target has from its file, not from the artist."""
     world = parts[0].matrix_world
-    if SOURCE_PATH in parts[0] or world.col[1].to_3d().normalized().z < 0.9999:
+    if SOURCE_PATH in parts[0]:
+        shown = _only_surface(parts[0]) or parts[0]
+        place = Matrix(np.reshape(shown.get(PLACE_IN_ASSET, np.eye(4)), (4, 4)).tolist())
+        if shown == parts[0]:
+            return place.to_3x3().to_4x4().inverted_safe()
+        shift = world.inverted_safe() @ shown.matrix_world @ place.inverted_safe()
+        return Matrix() if is_neutral(shift) else shift
+    if world.col[1].to_3d().normalized().z < 0.9999 or not _stands_on_y(geometry, parts):
         return Matrix()
+    scale, turn = world.to_scale(), Matrix(Y_TO_Z.T.tolist()).to_4x4()
+    unit = 10 ** round(math.log10(abs(scale[1])))
+    is_unit_change = all(math.isclose(factor, unit, rel_tol=1e-4) for factor in scale)
+    return _unscaling(world) @ turn if is_unit_change else turn
+
+
+def _stands_on_y(geometry: SceneGeometry, parts: list[Any]) -> bool:
     try:
-        surface, _ = normalise(geometry.mesh(parts, Limits(), world.inverted_safe()))
+        mesh = geometry.mesh(parts, Limits(), parts[0].matrix_world.inverted_safe())
+        return stands_on_y(normalise(mesh)[0], _Y_UP_ODDS)
     except UnusableFileError:
-        return Matrix()
-    return Matrix(Y_TO_Z.T.tolist()).to_4x4() if stands_on_y(surface, _Y_UP_ODDS) else Matrix()
+        return False
 
 
 def _another(family: list[Any], asset: Asset) -> list[Any]:
@@ -96,50 +149,3 @@ def _another(family: list[Any], asset: Asset) -> list[Any]:
         copy.matrix_parent_inverse = member.matrix_parent_inverse
         bpy.context.scene.collection.objects.link(copy)
     return list(copies.values())
-
-
-def _take_place(family: list[Any], parts: list[Any], shift: Any) -> Any:
-    root, target, everything = family[0], parts[0], bpy.context.scene.collection
-    # Keyframes would overwrite the shift, so it goes one level down.
-    if (target.animation_data or target.constraints) and not is_neutral(shift):
-        inner, root = root, new_handle(root[SOURCE_NAME], everything)
-        for key in (SOURCE_PATH, SOURCE_NAME, IS_PART):
-            root[key] = inner[key]
-        inner.parent, inner.matrix_basis, inner[IS_PART] = root, shift, True
-        family, shift = [root, *family], Matrix()
-    for member in family:
-        everything.objects.unlink(member)
-    for holder in target.users_collection:
-        holder.objects.unlink(target)
-        for member in family:
-            holder.objects.link(member)
-    for name in (*_PARENTING, "rotation_mode", *_DELTAS):
-        setattr(root, name, getattr(target, name))
-    root.matrix_basis = target.matrix_basis @ shift
-    _copy_motion(target, root)
-    _adopt_children(parts, root, (target.matrix_world @ shift).inverted_safe())
-    target.user_remap(root)
-    return root
-
-
-def _copy_motion(target: Any, root: Any) -> None:
-    for constraint in target.constraints:
-        root.constraints.copy(constraint)
-    if motion := target.animation_data:
-        copied = root.animation_data_create()
-        copied.action = motion.action
-        if getattr(motion, "action_slot", None):
-            copied.action_slot = motion.action_slot
-        for driver in motion.drivers:
-            if driver.data_path.startswith(("location", "rotation", "scale", "constraints")):
-                copied.drivers.from_existing(src_driver=driver)
-
-
-def _adopt_children(parts: list[Any], root: Any, to_root: Any) -> None:
-    for child in (child for part in parts for child in part.children if child not in parts):
-        if child.parent_type == "OBJECT":
-            placed = child.parent.matrix_world @ child.matrix_parent_inverse
-        else:
-            placed = child.matrix_world @ child.matrix_basis.inverted_safe()
-        child.parent, child.parent_type = root, "OBJECT"
-        child.matrix_parent_inverse = to_root @ placed

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +16,20 @@ from .index.scan import scan_library
 from .mesh import Array
 
 _VALIDATION_SHARE = 0.1
+# Training sets its own validation shapes aside, so those of a data set are training shapes too.
+_SPLITS = dict.fromkeys(["train", "training", "val", "valid", "validation"], "train")
+_SPLITS |= dict.fromkeys(["test", "testing"], "test")
 
 
 @dataclass(frozen=True)
 class DataSet:
+    """`class_depth` is 1 where the splits are above the classes, and else 0."""
+
     root: Path
     files: list[Path]
     catalogs: dict[str, str]
     listed: dict[int, str]
+    class_depth: int = 0
 
     def label(self, path: Path, catalog_id: str = "") -> str:
         """The class of an asset, or "" if it has none."""
@@ -31,9 +38,7 @@ class DataSet:
         if self.listed:
             number = re.search(r"\d+", path.stem)
             return self.listed.get(int(number[0]), "") if number else ""
-        # Where no other folder names a class, "train" means the vehicle.
-        names = [name for name in self._folders(path) if _split_name(name) != "test"]
-        return min(names, key=_split_name, default="")
+        return "".join(self._folders(path)[self.class_depth :][:1])
 
     def is_test(self, path: Path) -> bool:
         return "test" in map(_split_name, self._folders(path))
@@ -43,7 +48,7 @@ class DataSet:
 
 
 def _split_name(folder: str) -> str:
-    return folder.lower() if folder.lower() in {"train", "test"} else ""
+    return _SPLITS.get(folder.lower(), "")
 
 
 def find_files(root: Path) -> list[Path]:
@@ -63,23 +68,30 @@ def _scan(root: Path) -> tuple[list[Path], list[Path]]:
 def find_dataset(root: Path) -> DataSet:
     files, catalog_files = _scan(root)
     blends = [path for path in files if path.suffix.lower() == ".blend"]
-    if blends and (catalogs := read_catalogs(catalog_files)):
+    if blends and len(catalogs := read_catalogs(catalog_files)) > 1:
         return DataSet(root, blends, catalogs, {})
     lists = sorted(root.glob("*.[cC][lL][aA]"))
     if len(lists) > 1:
         raise LookalikeError(f"{root} has several .cla files; leave only the one to use")
-    dataset = DataSet(root, files, {}, read_classification(lists[0]) if lists else {})
-    labelled = [path for path in files if dataset.label(path)]
-    tops = {dataset.label(path) for path in labelled}
+    tops = {path.relative_to(root).parts[0] for path in files if path.parent != root}
+    splits = set(map(_split_name, tops))
     # Archives unpack into a folder of their own name.
-    if len(tops) == 1 and not lists and (root / min(tops)).is_dir():
-        inner = root / min(tops)
-        within = [path.relative_to(inner) for path in labelled if path.is_relative_to(inner)]
-        if len({dataset.label(root / path) for path in within}) > 1:
-            return find_dataset(inner)
-    if len(tops) < 2:
+    if len(tops) == 1 and splits == {""} and not lists:
+        with suppress(LookalikeError):
+            return find_dataset(root / min(tops))
+    # Beside other classes, "train" is the vehicle.
+    depth = int("" not in splits or {"train", "test"} <= splits)
+    dataset = DataSet(root, files, {}, read_classification(lists[0]) if lists else {}, depth)
+    if len(set(map(dataset.label, files)) - {""}) < 2:
         raise LookalikeError(f"{root} must hold a folder for each class, and at least two of them")
-    return DataSet(root, labelled, {}, dataset.listed)
+    # A model kept in several formats counts once, or it would be tested on its own twin.
+    formats: dict[tuple[str, bool, str], str] = {}
+
+    def is_used(path: Path) -> bool:
+        key, suffix = (dataset.label(path), dataset.is_test(path), path.stem), path.suffix.lower()
+        return bool(key[0]) and formats.setdefault(key, suffix) == suffix
+
+    return replace(dataset, files=list(filter(is_used, files)))
 
 
 def read_classification(path: Path) -> dict[int, str]:
@@ -104,6 +116,11 @@ def lone_classes(labels: list[str]) -> list[str]:
     return sorted(name for name, count in Counter(labels).items() if count == 1)
 
 
+def can_be_measured(labels: list[str]) -> bool:
+    """Retrieval needs a class with two shapes, and another class to tell it from."""
+    return 1 < len(set(labels)) < len(labels)
+
+
 def hold_out(labels: list[str], seed: int) -> Array:
     """(n,) true for the validation shapes: a tenth of each class, two at least if it has four."""
     random, names = np.random.default_rng(seed), np.array(labels)
@@ -112,4 +129,4 @@ def hold_out(labels: list[str], seed: int) -> Array:
         members = random.permutation(np.flatnonzero(names == name))
         if len(members) >= 4:
             held[members[: max(2, round(_VALIDATION_SHARE * len(members)))]] = True
-    return held
+    return held & can_be_measured(names[held].tolist())

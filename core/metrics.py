@@ -71,6 +71,8 @@ def _hits(rankings: Array, labels: Labels) -> Array:
     count = len(classes)
     if len(names) == count:
         raise LookalikeError("nothing to measure: no class holds two shapes or more")
+    if len(names) == 1:
+        raise LookalikeError("nothing to measure: all the shapes are of one class")
     rankings = np.asarray(rankings)
     if rankings.ndim != 2 or len(rankings) != count:
         raise ValueError(f"expected a ranking for each of the {count} labels")

@@ -27,8 +27,8 @@ class Fusion:
     to reach, it also closes up to `lift` of the gap that is left to 1.
     """
 
-    share: float = 0.1
-    sure_from: float = 0.9
+    share: float = 0.05
+    sure_from: float = 0.94
     lift: float = 0.9
 
     def __call__(self, shape: Array, pose: Array) -> Array:

@@ -42,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.add_argument(
                 "--json", action="store_true", default=argparse.SUPPRESS, help="print JSON Lines"
             )
-            command.set_defaults(run=module.run)
+            command.set_defaults(run=module.run, usage_error=command.error)
     arguments = parser.parse_args(words)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

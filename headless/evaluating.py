@@ -40,6 +40,8 @@ def evaluate(
     workshop, named = workshop or Workshop(), named_models(absolute_all(models))
     dataset = _chosen(find_dataset(absolute(data)), split, prefer_test=bool(named))
     kinds = descriptor_kinds(by or (min(named) if len(named) == 1 else "both"), KINDS)
+    if unused := named.keys() - set(kinds):
+        raise LookalikeError(f"ranking by {by} would not use the {min(unused)} model")
     rows: dict[str, dict[tuple[str, int], Array]] = {}
     for kind, folder in with_defaults(named, kinds).items():
         recipe = Recipe.of({kind: folder}, [kind])
@@ -92,7 +94,10 @@ def evaluate_siamese(
     seed: int = 0,
     workshop: Workshop | None = None,
 ) -> dict[str, float]:
-    """Train a "paper" or "whitened" network on each split of `protocol`; test on the rest."""
+    """Train a "paper" or "whitened" network on each split of `protocol`; test on the rest.
+
+    With `network` "raw", the features themselves are measured.
+    """
     workshop, product = workshop or Workshop(), f"spectral:{features}"
     workshop.check_torch()
     assets, labels = workshop.labelled(find_dataset(absolute(data)), Recipe([product]))

@@ -81,17 +81,23 @@ def _unlabelled(
 
 
 def _siamese(
-    report: Report, features: Any, labels: list[str], is_test: Any, paper: bool, **options: Any
+    report: Report,
+    features: Any,
+    labels: list[str],
+    train: list[int],
+    test: list[int],
+    paper: bool,
+    **options: Any,
 ) -> Any:
     from ..core.training import siamese
 
     names = np.array(labels)
     return siamese.train_siamese(
-        features[~is_test],
-        names[~is_test],
+        features[train],
+        names[train],
         out=Path(options.pop("out")),
         recipe=siamese.PAPER if paper else siamese.WHITENED,
-        test=(features[is_test], names[is_test]) if is_test.any() else None,
+        test=(features[test], names[test]) if test else None,
         progress=lambda done, total, loss: report({"done": done, "total": total}),
         **options,
     )
@@ -100,7 +106,7 @@ def _siamese(
 def _protocol(report: Report, network: str, **options: Any) -> Any:
     from ..core.training import siamese
 
-    recipe = siamese.PAPER if network == "paper" else siamese.WHITENED
+    recipe = {"paper": siamese.PAPER, "whitened": siamese.WHITENED, "raw": None}[network]
     return siamese.evaluate_protocol(recipe=recipe, **options)
 
 

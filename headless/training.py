@@ -9,7 +9,14 @@ from typing import Any
 import numpy as np
 
 from ..core import VERSION
-from ..core.datasets import DataSet, find_dataset, find_files, hold_out, lone_classes
+from ..core.datasets import (
+    DataSet,
+    can_be_measured,
+    find_dataset,
+    find_files,
+    hold_out,
+    lone_classes,
+)
 from ..core.default_models import default_model
 from ..core.errors import LookalikeError
 from ..core.files import SHIPPED, fingerprint, replacing
@@ -115,21 +122,22 @@ def train_siamese(
     workshop.check_torch()
     product = f"spectral:{features}"
     assets, labels = workshop.labelled(dataset, Recipe([product]))
-    is_test = np.array([dataset.is_test(Path(asset.path)) for asset in assets])
-    _note_lone_classes(
-        [label for label, test in zip(labels, is_test, strict=True) if not test], workshop
-    )
+    is_test = [dataset.is_test(Path(asset.path)) for asset in assets]
+    train = [row for row, test in enumerate(is_test) if not test]
+    _note_lone_classes([labels[row] for row in train], workshop)
+    test = _test_rows(labels, is_test, workshop)
     metrics = workshop.run_torch(
         "siamese",
         features=stack(assets, product),
         labels=labels,
-        is_test=is_test,
+        train=train,
+        test=test,
         paper=paper,
         out=str(folder),
         kind=features,
         seed=seed,
     )
-    return {**metrics, "split": "test" if is_test.any() else "train"}
+    return {**metrics, "split": "test" if test else "train"}
 
 
 def features_recipe(settings: TrainSettings, workshop: Workshop) -> tuple[Recipe, Path | None]:
@@ -189,6 +197,14 @@ def _note_lone_classes(labels: list[str], workshop: Workshop) -> list[str]:
     return lone
 
 
+def _test_rows(labels: list[str], is_test: list[bool], workshop: Workshop) -> list[int]:
+    rows = [row for row, test in enumerate(is_test) if test]
+    if rows and not can_be_measured([labels[row] for row in rows]):
+        workshop.note("The test folders hold too few classes or shapes, and are not measured.")
+        return []
+    return rows
+
+
 def _split(
     labels: list[str], is_test: list[bool], seed: int, workshop: Workshop
 ) -> dict[str, list[int]]:
@@ -198,13 +214,10 @@ def _split(
     if len({labels[row] for row in rows}) < 2:
         raise LookalikeError("training needs two classes or more with two shapes or more each")
     held = hold_out([labels[row] for row in rows], seed)
-    test = np.flatnonzero(is_test).tolist()
-    # A test split in which no class has two shapes cannot be measured.
-    if len({labels[row] for row in test}) == len(test) > 0:
-        workshop.note("No class has two test shapes, so the test folders are not measured.")
-        test = []
+    if not held.any():
+        workshop.note("The classes are too small to validate on, so the training shapes are used.")
     return {
         "train": np.array(rows)[~held].tolist(),
         "validation": np.array(rows)[held].tolist(),
-        "test": test,
+        "test": _test_rows(labels, is_test, workshop),
     }

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import textwrap
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -72,9 +73,16 @@ class Workshop:
         if len(set(labels) - {""}) < 2:
             causes = "".join(f"; {one.path.name}: {one.reason}" for one in self.failed[:3])
             raise LookalikeError(f"{dataset.root} has fewer than two usable classes{causes}")
-        return [asset for asset, label in zip(assets, labels, strict=True) if label], [
-            *filter(None, labels)
-        ]
+        assets = [asset for asset, label in zip(assets, labels, strict=True) if label]
+        labels, tests = (
+            list(filter(None, labels)),
+            sum(dataset.is_test(Path(a.path)) for a in assets),
+        )
+        self.note(
+            f"{len(labels):,} shapes, {tests:,} of them in test folders, in {len(set(labels))} "
+            f"classes: {textwrap.shorten(', '.join(sorted(set(labels))), 100)}"
+        )
+        return assets, labels
 
     def run_torch(self, task: str, **request: Any) -> Any:
         """Run one of the trainer's tasks, and return its result."""

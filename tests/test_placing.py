@@ -196,3 +196,55 @@ def test_each_copy_of_a_rig_has_its_own_targets(saved):
     for root in swap(asset, add_object("one", box()), add_object("other", box())):
         (rig,) = (one for one in root.children if one.pose)
         assert rig.pose.bones[0].constraints[0].target.parent == root
+
+
+@pytest.mark.parametrize("name", ["a.blend", "a.glb", "a.fbx", "a.obj"])
+def test_every_format_takes_the_scenes_unit(saved, name):
+    add_object("seat", chair())
+    asset = saved(name, **({"up_axis": "Z", "forward_axis": "Y"} if name == "a.obj" else {}))
+    bpy.context.scene.unit_settings.scale_length = 0.5
+    assert_box(add(asset | {"y_up": False}), np.multiply(CHAIR, 2))
+    assert bpy.context.scene.unit_settings.scale_length == 0.5
+
+
+@pytest.mark.parametrize("extra_parts", [0, 1])
+def test_an_added_assets_inner_transform_does_not_pass_on(seat, saved, extra_parts):
+    inner = add_object("inner", box())
+    inner.scale, inner.rotation_euler.y = (0.1,) * 3, 1
+    inner.modifiers.new("bevel", "BEVEL")
+    for _ in range(extra_parts):
+        add_object("other", box())
+    add(saved("other.blend"))
+    clicked = bpy.data.objects["inner"]
+    clicked.location.x += 2
+    assert_box(*swap(seat, clicked), np.add(CHAIR, (2, 0, 0)))
+    assert len(bpy.data.objects) == (3 if extra_parts else 1)
+
+
+def test_selecting_everything_replaces_each_thing_but_no_camera(seat):
+    bpy.ops.object.camera_add()
+    camera, bed = bpy.context.object, add_object("bed", box())
+    pillow, far = add_object("pillow", box((0, 0, 0.6), (0.3,) * 3)), add_object("far", box())
+    pillow.parent = far.parent = bed
+    far.location.x = 3
+    assert [root.matrix_world.translation.x for root in swap(seat, camera, bed, pillow, far)] == [
+        0,
+        3,
+    ]
+    assert (len(bpy.data.objects), camera.type) == (3, "CAMERA")
+
+
+def test_strips_properties_and_modifiers_that_use_the_object_carry_on(saved):
+    add_object("seat", chair()).parent = new_empty("group")
+    asset = saved()
+    old, sheet = add_object("old", box()), add_object("sheet", box())
+    for frame in (1, 11):
+        old.location.x = frame - 1
+        old.keyframe_insert("location", frame=frame)
+    old.animation_data.nla_tracks.new().strips.new("slide", 1, old.animation_data.action)
+    old.animation_data.action, old["cost"] = None, 5
+    wrap = sheet.modifiers.new("wrap", "SHRINKWRAP")
+    wrap.target = old
+    (root,) = swap(asset, old)
+    bpy.context.scene.frame_set(11)
+    assert (root.location.x, root["cost"], wrap.target.name) == (10, 5, "seat")

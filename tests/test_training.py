@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from shapes import KINDS, add_object, chair, run, save
 
-from lookalike.core.datasets import find_dataset
+from lookalike.core.datasets import find_dataset, hold_out
 from lookalike.core.off import write_off
 from lookalike.headless import api
 
@@ -132,9 +132,24 @@ def test_published_layouts(tmp_path):
     for name in ("car/a", "train/b", "train/test/c"):
         write_off(tmp_path / "vehicles" / f"{name}.off", chair())
     assert labels(tmp_path / "vehicles") == [("car", False), ("train", False), ("train", True)]
+    for name in ("Testing/car/a.off", "training/car/b.off", "val/cup/c.off", "val/cup/c.stl"):
+        write_off(tmp_path / "splits" / name, chair())
+    assert labels(tmp_path / "splits") == [("car", True), ("car", False), ("cup", False)]
     for number in range(3):
         write_off(tmp_path / "shrec" / "Data" / f"{number}.off", chair())
     (tmp_path / "shrec" / "test.cla").write_text("PSB 1\n2 3\n\nmale0 0 2\n0\n2\n\nmale1 0 1\n1\n")
     assert [label for label, _ in labels(tmp_path / "shrec")] == ["male0", "male1", "male0"]
     with pytest.raises(api.LookalikeError, match="a folder for each class"):
         find_dataset(tmp_path / "shrec" / "Data")
+
+
+def test_a_lone_class_is_never_the_validation_split():
+    assert not hold_out([*"aaaabbbccc"], seed=0).any()
+    assert hold_out([*"aaaabbbbcc"], seed=0).sum() == 4
+
+
+def test_options_that_would_do_nothing_are_refused(classes, tmp_path):
+    assert "--epochs" in run(
+        "train", "siamese", classes, "--out", tmp_path, "--epochs", 2, status=2
+    )
+    assert "--protocol" in run("eval", classes, "--features", "sphks", status=2)

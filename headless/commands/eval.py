@@ -31,21 +31,28 @@ def configure(parser: argparse.ArgumentParser) -> None:
         choices=["paper", "whitened"],
         help="train a Siamese network on what each split sets aside",
     )
-    group.add_argument("--features", choices=list(FEATURES), default=DEFAULT_FEATURES)
-    parser.set_defaults(usage_error=parser.error)
+    group.add_argument(
+        "--features",
+        choices=list(FEATURES),
+        help="the network's input; without --train, measured raw",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     common = {"splits": arguments.splits, "seed": arguments.seed, "protocol": arguments.protocol}
-    if not arguments.train:
+    if not (arguments.train or arguments.features):
         common |= {"models": arguments.model, "by": arguments.by, "rerank": not arguments.no_rerank}
         common |= {"split": arguments.split, "plot": arguments.plot}
         return workshop.report(
             arguments, lambda shop: evaluate(arguments.data, **common, workshop=shop)
         )
-    if not arguments.protocol or arguments.model or arguments.plot:
-        arguments.usage_error("--train needs --protocol, and takes neither --model nor --plot")
-    common |= {"features": arguments.features, "network": arguments.train}
+    if not arguments.protocol:
+        arguments.usage_error("--train and --features need --protocol")
+    options.refuse(arguments, ["model", "plot", "by", "split"], "--train or --features")
+    common |= {
+        "features": arguments.features or DEFAULT_FEATURES,
+        "network": arguments.train or "raw",
+    }
     return workshop.report(
         arguments, lambda shop: evaluate_siamese(arguments.data, **common, workshop=shop)
     )

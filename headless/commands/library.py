@@ -9,7 +9,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="FOLDER", help="the library, as `info` lists it")
     parser.add_argument("to", metavar="NEW_FOLDER", nargs="?", help="for move: where it is now")
     options.add_index(parser)
-    parser.set_defaults(usage_error=parser.error)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ...core.limits import Limits
@@ -32,6 +32,13 @@ def ending(suffix: str) -> Callable[[str], Path]:
         return Path(text)
 
     return output_file
+
+
+def refuse(arguments: argparse.Namespace, names: Iterable[str], choice: str) -> None:
+    """Options that would have no effect are a usage error."""
+    for name in names:
+        if getattr(arguments, name, None) not in (None, []):
+            arguments.usage_error(f"--{name.replace('_', '-')} does not go with {choice}")
 
 
 def add_index(parser: argparse.ArgumentParser) -> None:

@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--trunk", choices=list(CHECKPOINTS), help="the view network")
     group.add_argument("--fine-tune", action=switch, help="train the view network too")
     group.add_argument(
-        "--up", choices=["auto", "z", "any"], default="auto", help="how shapes stand"
+        "--up", choices=["auto", "z", "any"], help="how shapes stand (default: auto)"
     )
     for flag, meaning in [
         ("--loops", "1 to 6"),
@@ -43,8 +43,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    data, out = arguments.data, arguments.out
+    data, out, preset = arguments.data, arguments.out, PRESETS[arguments.preset]
     if arguments.network == "siamese":
+        names = {
+            field.name for part in (preset, preset.views, preset.head) for field in fields(part)
+        }
+        options.refuse(arguments, sorted(names - {"seed"} | {"up"}), "siamese")
+        if arguments.preset == "unlabelled":
+            arguments.usage_error("siamese needs classes, so its preset cannot be unlabelled")
         paper = arguments.preset == "paper"
         features = arguments.features or ("sphwks" if paper else DEFAULT_FEATURES)
         return workshop.report(
@@ -53,18 +59,20 @@ def run(arguments: argparse.Namespace) -> int:
                 data, out, features=features, paper=paper, seed=arguments.seed, workshop=shop
             ),
         )
-    preset = PRESETS[arguments.preset]
+    options.refuse(arguments, ["features"], "mlvcnn")
     parts = {
         "views": _changed(preset.views, vars(arguments)),
         "head": _changed(preset.head, vars(arguments)),
     }
     settings = _changed(preset, vars(arguments) | parts)
     if arguments.preset == "unlabelled":
+        options.refuse(arguments, ["up", "center_loss", "class_scores", "batch"], "this preset")
         return workshop.report(
             arguments, lambda shop: train_unlabelled(data, out, settings, workshop=shop)
         )
     return workshop.report(
-        arguments, lambda shop: train_mlvcnn(data, out, settings, up=arguments.up, workshop=shop)
+        arguments,
+        lambda shop: train_mlvcnn(data, out, settings, up=arguments.up or "auto", workshop=shop),
     )
 
 
