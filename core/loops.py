@@ -33,7 +33,7 @@ class ViewSettings:
 
     loops: int = 3
     views: int = 4
-    size: int = 168
+    size: int = 196
     tilt: float = 25.0
     any_up: bool = True
 

@@ -28,7 +28,7 @@ class TrainSettings:
     """
 
     trunk: str = "dinov2-small"
-    tokens: int = 72
+    tokens: int = 96
     fine_tune: bool = False
     views: ViewSettings = field(default_factory=ViewSettings)
     head: HeadSettings = field(default_factory=HeadSettings)

@@ -86,12 +86,12 @@ def test_our_dinov2_is_the_published_one(views):
     tokens = published(
         (pictures[:, None] / 255 - IMAGENET_MEAN) / IMAGENET_DEVIATION
     ).last_hidden_state
-    vectors, _ = load_trunk("dinov2-small", 168, tokens=144)(pictures)
+    vectors, _ = load_trunk("dinov2-small", 196, tokens=196)(pictures)
     assert torch.allclose(vectors, torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1), atol=1e-3)
 
 
 def test_the_shipped_graph_with_bound_weights_matches_torch(views):
-    expected = load_trunk("dinov2-small", 168, tokens=72)(torch.from_numpy(views))
+    expected = load_trunk("dinov2-small", 196, tokens=96)(torch.from_numpy(views))
     for made, exact in zip(
         ShapeModel(default_model("shape")).features(views), expected, strict=True
     ):
