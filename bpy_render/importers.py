@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ..core import formats
-from ..core.errors import UnusableFileError
+from ..core.errors import NotFiniteError, UnusableFileError
 from ..core.gltf import Gltf
 from ..core.mesh import Array
 from ..core.off import read_off_polygons
@@ -48,6 +48,8 @@ def import_file(path: Path, repair: bool = True) -> None:
         except RuntimeError as error:
             cause = last_line(error).replace(str(readable), path.name)
             raise UnusableFileError(_explain(kind, path, cause)) from error
+        if kind == "FBX" and not repair and "FINISHED" in result and not _operator("wm.fbx_import"):
+            _check_fbx_positions(readable)
     if "FINISHED" not in result:
         raise UnusableFileError(f"Blender cannot read it as {kind}")
     for image in set(bpy.data.images) - images_before:
@@ -75,6 +77,17 @@ def last_line(error: Exception) -> str:
     lines = [line for line in str(error).splitlines() if line.strip()]
     causes = [line for line in lines if not line.startswith("Location:")]
     return causes[-1].removeprefix("Error: ").strip() if causes else "no reason given"
+
+
+def _check_fbx_positions(path: Path) -> None:
+    """The importer of Blender before 4.5 cannot be kept from repairing."""
+    from io_scene_fbx.parse_fbx import parse
+
+    elements = [parse(str(path))[0]]
+    for name in (b"Objects", b"Geometry", b"Vertices"):
+        elements = [inner for outer in elements for inner in outer.elems if inner.id == name]
+    if not all(np.isfinite(vertices.props[0]).all() for vertices in elements):
+        raise NotFiniteError
 
 
 def _find_texture(image: Any, folder: Path) -> None:

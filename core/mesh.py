@@ -13,6 +13,7 @@ Array = NDArray[Any]
 Y_TO_Z = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 # Vertices are welded on a grid this fine across the longest side; three indices fit in an int64.
 _WELD_STEPS = 2**20
+_REWELD_STEPS, _MAX_REWELDED = 2**16, 100_000
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,9 @@ def normalise(mesh: Mesh) -> tuple[Mesh, Array]:
     if not np.isfinite(mesh.vertices).all():
         raise NotFiniteError
     mesh, size = _fit_unit_box(mesh)
-    mesh = _weld(mesh)
+    mesh = _weld(mesh, _WELD_STEPS)
+    if len(mesh.vertices) <= _MAX_REWELDED:
+        mesh = _reweld(mesh)
     keep = mesh.area_vectors().any(axis=1) & _first_copies(mesh.triangles)
     if not keep.any():
         raise NoSurfaceError("no surface: all of its faces have zero area")
@@ -88,11 +91,23 @@ def _fit_unit_box(mesh: Mesh) -> tuple[Mesh, Array]:
     return replace(mesh, vertices=vertices.astype(np.float32)), size
 
 
-def _weld(mesh: Mesh) -> Mesh:
-    cells = np.rint((mesh.vertices + 0.5) * _WELD_STEPS).astype(np.int64)
+def _weld(mesh: Mesh, steps: int, shift: float = 0) -> Mesh:
+    cells = np.rint((mesh.vertices + 0.5) * steps + shift).astype(np.int64)
     keys = cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2]
     _, first, renumber = np.unique(keys, return_index=True, return_inverse=True)
     return Mesh(mesh.vertices[first], renumber.astype(np.int32)[mesh.triangles], mesh.colours)
+
+
+def _reweld(mesh: Mesh) -> Mesh:
+    """Rounding in a file can part two copies of a vertex across a line of any one grid."""
+    coarse = mesh
+    for shift in (0, 1 / 3, 2 / 3):
+        coarse = _weld(coarse, _REWELD_STEPS, shift)
+    if len(coarse.vertices) == len(mesh.vertices):
+        return mesh
+    # A shape that is thinner than the grid would vanish.
+    before, after = (np.abs(one.area_vectors()).sum() for one in (mesh, coarse))
+    return coarse if after > 0.99 * before else mesh
 
 
 def _first_copies(triangles: Array) -> Array:

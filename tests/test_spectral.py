@@ -289,3 +289,11 @@ def test_a_wrong_model_folder_is_refused(tmp_path, manifest, message):
 def test_unknown_features_are_refused():
     with pytest.raises(LookalikeError, match="sphks"):
         pose_features(box(), "other")
+
+
+@given(st.integers(0, 1000))
+def test_rounding_in_a_file_does_not_part_shared_vertices(seed):
+    mesh = table().turned(
+        Rotation.from_rotvec(np.random.default_rng(seed).normal(size=3)).as_matrix()
+    )
+    assert len(normalise(soup(mesh, 3e-7))[0].vertices) == 40

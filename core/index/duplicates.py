@@ -10,8 +10,9 @@ from .vectors import load_vectors
 
 _NEIGHBOURS = 8
 _BATCH = 4096
-# Copies score far above this; it leaves room for round shapes, whose views depend on their turn.
-LEAST_SIMILARITY = 0.8
+# Copies score far above these. Either may be fooled: views by the stance of a round shape, and
+# the spectrum by parts that barely touch.
+_LEAST_SIMILARITY = {"shape": 0.8, "pose": 0.99}
 
 Pair = tuple[int, int]
 
@@ -29,19 +30,22 @@ def similar_pairs(reader: Reader, without: set[int]) -> list[Pair]:
             batch = columns.ids[passing & (columns.ids > after)][:_BATCH]
             if not len(batch):
                 break
-            found.update(_batch_pairs(reader, batch, passing))
+            for kind in _LEAST_SIMILARITY:
+                found.update(_batch_pairs(reader, kind, batch, passing))
         after = batch[-1]
     return sorted(found, key=lambda pair: (-found[pair], pair))
 
 
-def _batch_pairs(reader: Reader, ids: Array, passing: Array) -> Iterator[tuple[Pair, float]]:
-    vectors = load_vectors(reader.store, "shape", ids)
-    neighbours = reader.cache.nearest("shape", vectors, _NEIGHBOURS + 1, passing, scanned=4000)
+def _batch_pairs(
+    reader: Reader, kind: str, ids: Array, passing: Array
+) -> Iterator[tuple[Pair, float]]:
+    vectors = load_vectors(reader.store, kind, ids)
+    neighbours = reader.cache.nearest(kind, vectors, _NEIGHBOURS + 1, passing, scanned=4000)
     neighbours = np.where(neighbours < 0, ids[:, None], neighbours)
     others, places = np.unique(neighbours, return_inverse=True)
-    theirs = load_vectors(reader.store, "shape", others)[places.reshape(neighbours.shape)]
+    theirs = load_vectors(reader.store, kind, others)[places.reshape(neighbours.shape)]
     similarity = np.einsum("nd,nkd->nk", vectors, theirs)
-    alike = (similarity >= LEAST_SIMILARITY) & (neighbours != ids[:, None])
+    alike = (similarity >= _LEAST_SIMILARITY[kind]) & (neighbours != ids[:, None])
     for row, column in zip(*np.nonzero(alike), strict=True):
         one, other = sorted((int(ids[row]), int(neighbours[row, column])))
         yield (one, other), float(similarity[row, column])
