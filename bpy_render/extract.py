@@ -11,6 +11,8 @@ from ..core.errors import UnusableFileError
 from ..core.limits import Limits
 from ..core.mesh import Array, Mesh, join
 
+# Among this many quads a concave one does not show, and Blender is slow to cut them.
+_DENSE = 100_000
 # Gives (m, 3) colours for the triangles of an evaluated mesh object.
 Painter = Callable[[Any], Array]
 
@@ -69,6 +71,11 @@ def triangle_corners(data: Any) -> Array:
     """(m, 3) the face corners of each of a Blender mesh's triangles."""
     if len(data.loops) == 3 * len(data.polygons):
         return np.arange(len(data.loops), dtype=np.int32).reshape(-1, 3)
+    if len(data.polygons) > _DENSE and len(data.loops) == 4 * len(data.polygons):
+        starts = np.empty(len(data.polygons), np.int32)
+        data.polygons.foreach_get("loop_start", starts)
+        if (np.diff(starts) == 4).all():
+            return (starts[:, None] + np.array([0, 1, 2, 0, 2, 3], np.int32)).reshape(-1, 3)
     corners = np.empty((len(data.loop_triangles), 3), np.int32)
     data.loop_triangles.foreach_get("loops", corners.ravel())
     return corners

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.loops import THUMBNAIL_SIZE, ViewSettings, camera_poses, frame_shots
-from ..core.mesh import Array, Mesh
+from ..core.mesh import Array, Mesh, for_drawing
 from ..core.upright import stance
 from .cameras import camera_rotation
 
@@ -25,13 +25,15 @@ class Studio:
         rotations = np.array([camera_rotation(tuple(to), tuple(up)) for to, up in poses])
         if settings.any_up:
             rotations = rotations @ stance(surface)
-        shots = frame_shots(surface.vertices, rotations)
-        grey = self._renderer.draw(replace(surface, colours=None), shots, 2 * settings.size)[..., 0]
+        drawn = for_drawing(replace(surface, colours=None))
+        shots = frame_shots(drawn.vertices, rotations)
+        grey = self._renderer.draw(drawn, shots, 2 * settings.size)[..., 0]
         # Every face has some ambient light, so only the background is 0. Less 1, that is white.
         return _halve(grey - np.uint8(1))
 
     def thumbnail(self, surface: Mesh) -> Array:
         """(2 * THUMBNAIL_SIZE, 2 * THUMBNAIL_SIZE, 4) sRGB bytes of a surface that stands on Z."""
+        surface = for_drawing(surface)
         shots = frame_shots(surface.vertices, camera_rotation(*_THUMBNAIL_POSE)[None])
         shots[:, :3] *= 0.92
         return _TO_SRGB.take(self._renderer.draw(surface, shots, 2 * THUMBNAIL_SIZE)[0])

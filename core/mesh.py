@@ -14,6 +14,9 @@ Y_TO_Z = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 # Vertices are welded on a grid this fine across the longest side; three indices fit in an int64.
 _WELD_STEPS = 2**20
 _REWELD_STEPS, _MAX_REWELDED = 2**16, 100_000
+_BATCH = 16_384
+# A cell of this grid is about a pixel of a view.
+_DRAWN_STEPS, _MAX_DRAWN = 200, 250_000
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,12 @@ class Mesh:
 
     def area_vectors(self) -> Array:
         """(m, 3) face normals, each as long as its face's area."""
-        a, b, c = (self.vertices[corner] for corner in self.triangles.T)
-        return np.cross(b - a, c - a) / 2
+        # In batches that fit the processor's cache, which is several times faster on a scan.
+        vectors = np.empty(self.triangles.shape, np.result_type(self.vertices, np.float32))
+        for start in range(0, len(vectors), _BATCH):
+            a, b, c = self.vertices.take(self.triangles[start : start + _BATCH].T, axis=0)
+            vectors[start : start + _BATCH] = np.cross(b - a, c - a) / 2
+        return vectors
 
     def bounds(self) -> tuple[Array, Array]:
         """The lowest and highest corner of the box around the vertices."""
@@ -40,10 +47,12 @@ class Mesh:
         return replace(self, vertices=self.vertices @ rotation.T.astype(self.vertices.dtype))
 
     def with_faces(self, keep: Array) -> "Mesh":
-        """Only the faces that `keep` selects, and the vertices that they use."""
-        triangles = self.triangles[keep]
+        """Only the faces that the mask `keep` selects, and the vertices that they use."""
+        triangles = self.triangles if keep.all() else self.triangles[keep]
         used = np.zeros(len(self.vertices), bool)
         used[triangles] = True
+        if used.all() and triangles is self.triangles:
+            return self
         renumber = np.cumsum(used, dtype=np.int32) - 1
         colours = None if self.colours is None else self.colours[keep]
         return Mesh(self.vertices[used], renumber[triangles], colours)
@@ -84,6 +93,35 @@ def normalise(mesh: Mesh) -> tuple[Mesh, Array]:
     return mesh, remaining_size * size.max()
 
 
+def for_drawing(surface: Mesh) -> Mesh:
+    """A normalised surface without the detail that is finer than a pixel, if it has much."""
+    if len(surface.triangles) <= _MAX_DRAWN:
+        return surface
+    _, clusters, sizes = np.unique(
+        _cells(surface, _DRAWN_STEPS), return_inverse=True, return_counts=True
+    )
+    means = np.stack([np.bincount(clusters, column) / sizes for column in surface.vertices.T], 1)
+    merged = Mesh(
+        means.astype(np.float32), clusters.astype(np.int32)[surface.triangles], surface.colours
+    )
+    merged = merged.with_faces(has_three_corners(merged.triangles))
+    # Fur and grass are all such detail, and would vanish.
+    return merged if _area(merged) > _area(surface) / 2 else surface
+
+
+def has_three_corners(triangles: Array) -> Array:
+    """(m,) false for faces that have collapsed to an edge or a point."""
+    a, b, c = triangles.T
+    return (a != b) & (b != c) & (c != a)
+
+
+def _area(mesh: Mesh) -> float:
+    """Roughly, from a sample of the faces."""
+    step = len(mesh.triangles) // 50_000 * 2 + 1
+    vectors = Mesh(mesh.vertices, mesh.triangles[::step]).area_vectors()
+    return step * float(np.linalg.norm(vectors, axis=1).sum())
+
+
 def _fit_unit_box(mesh: Mesh) -> tuple[Mesh, Array]:
     low, high = (corner.astype(np.float64) for corner in mesh.bounds())
     size = high - low
@@ -91,10 +129,16 @@ def _fit_unit_box(mesh: Mesh) -> tuple[Mesh, Array]:
     return replace(mesh, vertices=vertices.astype(np.float32)), size
 
 
-def _weld(mesh: Mesh, steps: int, shift: float = 0) -> Mesh:
+def _cells(mesh: Mesh, steps: int, shift: float = 0) -> Array:
+    """(n,) equal for vertices in the same cell of a grid over the unit box."""
     cells = np.rint((mesh.vertices + 0.5) * steps + shift).astype(np.int64)
-    keys = cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2]
-    _, first, renumber = np.unique(keys, return_index=True, return_inverse=True)
+    return cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2]
+
+
+def _weld(mesh: Mesh, steps: int, shift: float = 0) -> Mesh:
+    _, first, renumber = np.unique(
+        _cells(mesh, steps, shift), return_index=True, return_inverse=True
+    )
     return Mesh(mesh.vertices[first], renumber.astype(np.int32)[mesh.triangles], mesh.colours)
 
 
@@ -106,16 +150,16 @@ def _reweld(mesh: Mesh) -> Mesh:
     if len(coarse.vertices) == len(mesh.vertices):
         return mesh
     # A shape that is thinner than the grid would vanish.
-    before, after = (np.abs(one.area_vectors()).sum() for one in (mesh, coarse))
-    return coarse if after > 0.99 * before else mesh
+    return coarse if _area(coarse) > 0.99 * _area(mesh) else mesh
 
 
 def _first_copies(triangles: Array) -> Array:
     """(m,) true for the first of the faces that share all three vertices."""
-    corners = np.sort(triangles, axis=1).astype(np.int64)
-    edge = corners[:, 0] << 32 | corners[:, 1]
-    order = np.lexsort((corners[:, 2], edge))
-    repeats = (np.diff(edge[order]) == 0) & (np.diff(corners[order, 2]) == 0)
+    a, b, c = np.ascontiguousarray(triangles.T, np.int64)
+    low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+    edge = low << 32 | (a + b + c - low - high)
+    order = np.lexsort((high, edge))
+    repeats = (np.diff(edge[order]) == 0) & (np.diff(high[order]) == 0)
     first = np.ones(len(triangles), bool)
     first[order[1:][repeats]] = False
     return first

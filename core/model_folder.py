@@ -65,7 +65,7 @@ def open_network(folder: Path, threads: int = 1, name: str = NETWORK) -> "Infere
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     # Spinning threads would take the cores from the renderer between two assets.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.log_severity_level = 3
     providers = ["CPUExecutionProvider"]
     try:

@@ -12,13 +12,18 @@ from ..core.loops import ViewSettings
 from ..core.mesh import Y_TO_Z, normalise
 from ..core.upright import stands_on_y
 from .jobs import Recipe
+from .networks import Networks
 from .wire import Message
 
 
-def capture(source: SourceAsset, recipe: Recipe, studio: Studio) -> Message:
-    """The asset's "facts", and the inputs of `Networks.compute`."""
+def capture(
+    source: SourceAsset, recipe: Recipe, studio: Studio, networks: Networks | None
+) -> Message:
+    """The asset's "facts", and the "products" of `networks`; without those, their inputs."""
     surface, size = normalise(source.mesh)
     asset: Message = {"vertices": surface.vertices, "triangles": surface.triangles}
+    if networks:
+        networks.begin(recipe.products, asset)
     if recipe.needs_views:
         asset["views"] = studio.views(surface, ViewSettings(**recipe.views))
     y_up = False
@@ -40,4 +45,6 @@ def capture(source: SourceAsset, recipe: Recipe, studio: Studio) -> Message:
         y_up,
         source.members,
     )
+    if networks:
+        asset = {"products": networks.compute(recipe.products, asset)}
     return asset | {"facts": asdict(facts)}

@@ -84,6 +84,10 @@ class Update:
                 self.report.removed += counts.get(record.id, 0)
                 self._gone.append(record)
 
+    def __len__(self) -> int:
+        """The number of files that the plan has found new or changed."""
+        return len(self._tasks)
+
     def run(self, pool: Pool, progress: Progress) -> None:
         """Each file is committed as it is finished, so an interrupted run loses nothing."""
         done = 0

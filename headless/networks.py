@@ -1,5 +1,6 @@
 """The parts of describing an asset that need more than Blender's own numpy."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,18 +11,25 @@ from .wire import Message
 
 
 class Networks:
-    """Each method takes and returns plain data, so that it can also be called through a pipe."""
+    """`compute` takes and returns plain data, so that it can also be called through a pipe."""
 
     def __init__(self, models: dict[str, str], threads: int) -> None:
         self.models, self._threads = models, threads
+        self._aside = ThreadPoolExecutor(1)
 
     def compute(self, products: list[str], asset: Message) -> Message:
         """Make `products` from the asset's "views", "vertices" and "triangles" and "picture"."""
         made = {}
-        for product in products:
+        # Last, so that a spectrum that is under way is not waited for.
+        for product in sorted(products, key="pose".__eq__):
             name, *details = product.split(":")
             made[product] = getattr(self, f"_make_{name}")(asset, *details)
         return made
+
+    def begin(self, products: list[str], asset: Message) -> None:
+        """The spectrum can use only one core, so it starts while the views are still to come."""
+        if self._threads > 1 and "pose" in products:
+            asset["pending pose"] = self._aside.submit(self._pose.describe, _surface(asset))
 
     def _make_shape(self, asset: Message) -> Any:
         return self._shape.describe(asset["views"])
@@ -30,7 +38,8 @@ class Networks:
         return [part.astype("float16") for part in self._shape.features(asset["views"])]
 
     def _make_pose(self, asset: Message) -> Any:
-        return self._pose.describe(_surface(asset))
+        pending = asset.get("pending pose")
+        return pending.result() if pending else self._pose.describe(_surface(asset))
 
     def _make_spectral(self, asset: Message, kind: str) -> Any:
         from ..core.spectral.features import pose_features

@@ -75,7 +75,7 @@ class Finder:
         answer: Message = {}
         for reader in self._searchable(indexes, filters.get("library", "")):
             described = self._descriptors(query, reader, by, views)
-            answer["views"] = described["views"].reshape(described["layout"]) if views else None
+            answer["views"] = described["views"] if views else None
             tiles = search_tiles(reader, described, by, Filters(**filters), count + 1, sources)
             # Re-ranking leaves scores out of order, so indexes are interleaved by sorted scores.
             scores = sorted((tile[0].score for tile in tiles), reverse=True)
@@ -120,14 +120,17 @@ class Finder:
     def _describe(
         self, source: SourceAsset, models: dict[str, Path], products: list[str]
     ) -> Message:
-        recipe = Recipe.of(models, products)
+        # Views that are drawn anyway are kept, in case the artist asks to see them.
+        recipe = Recipe.of(models, products + ["views"] * ("shape" in products))
         if str(models) not in self._networks:
             self._networks[str(models)] = Networks(recipe.models, self._threads)
-        asset = capture(source, recipe, self._studio)
-        made = self._networks[str(models)].compute(products, asset)
-        if "views" in asset:
-            layout = (recipe.views["loops"], -1, *asset["views"].shape[1:])
-            made |= {"views": asset["views"], "layout": layout}
+        made: Message = capture(source, recipe, self._studio, self._networks[str(models)])[
+            "products"
+        ]
+        if "views" in made:
+            made["views"] = made["views"].reshape(
+                recipe.views["loops"], -1, *made["views"].shape[1:]
+            )
         return made
 
     def _source(self, query: Message) -> SourceAsset:

@@ -22,8 +22,10 @@ class Pool(Protocol):
 class LocalPool:
     """Up to `size` workers on this machine. Only those that get a job are ever started."""
 
-    def __init__(self, blender: Blender, size: int | None = None, threads: int = 1) -> None:
+    def __init__(self, blender: Blender, size: int | None = None, files: int = 0) -> None:
+        """If there are known to be fewer `files` than workers, each gets more threads."""
         self.size = size or core_count()
+        threads = min(4, max(1, self.size // files)) if files else 1
         self._workers = [Worker(blender, threads) for _ in range(self.size)]
         self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()
         for worker in self._workers:

@@ -118,9 +118,7 @@ class Searcher:
         for path in paths:
             known = _recall(reader.store, path, limits)
             if not known and not self._pool:
-                workers = min(len(paths), core_count())
-                threads = min(4, core_count() // workers)
-                self._pool = LocalPool(Blender.find(self._blender), core_count(), threads)
+                self._pool = LocalPool(Blender.find(self._blender), files=len(paths))
             ahead.append((path, known or self._submit(Job(str(path), recipe, limits))))
             if len(ahead) > 2 * core_count():
                 yield take()

@@ -64,20 +64,20 @@ def index_folders(
             if split is not None:
                 library.state.split = tidy_patterns(split)
             update.plan(library, library.relative(root))
-        with closing(open_pool(host, jobs, scheduler, own)) as pool:
+        with closing(_open_pool(host, jobs, scheduler, own, len(update))) as pool:
             update.run(pool, progress)
         save_cache(store)
     return update.report
 
 
-def open_pool(
-    host: Blender, jobs: int | None, scheduler: str | None, models: dict[str, Path]
+def _open_pool(
+    host: Blender, jobs: int | None, scheduler: str | None, models: dict[str, Path], files: int
 ) -> Pool:
     if scheduler:
         from .farm import FarmPool
 
         return FarmPool(scheduler, host, models)
-    return LocalPool(host, jobs)
+    return LocalPool(host, jobs, files)
 
 
 def save_cache(store: Store) -> None:

@@ -38,10 +38,7 @@ def serve(requests: IO[bytes], replies: IO[bytes], settings_json: str) -> None:
         dependencies: set[Path] = set()
         ending: wire.Message = {"failure": ""}
         try:
-            for asset in _capture_file(job, studio, dependencies):
-                if computes:
-                    products = networks.compute(recipe.products, asset)
-                    asset = {"facts": asset["facts"], "products": products}
+            for asset in _capture_file(job, studio, networks if computes else None, dependencies):
                 wire.send(replies, asset)
         except UnusableFileError as error:
             ending = {"failure": str(error)}
@@ -68,7 +65,9 @@ def _limit_memory(limits: Limits) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
 
 
-def _capture_file(job: Job, studio: Studio, dependencies: set[Path]) -> Iterator[wire.Message]:
+def _capture_file(
+    job: Job, studio: Studio, networks: Networks | None, dependencies: set[Path]
+) -> Iterator[wire.Message]:
     def restart_clock() -> None:
         # This watchdog needs no interpreter lock, so it also ends a hang inside an importer.
         faulthandler.dump_traceback_later(job.limits.seconds, exit=True, file=2)
@@ -80,7 +79,7 @@ def _capture_file(job: Job, studio: Studio, dependencies: set[Path]) -> Iterator
     for source in read_assets(Path(job.path), dependencies, coloured, job.limits, job.split):
         restart_clock()
         try:
-            yield capture(source, job.recipe, studio)
+            yield capture(source, job.recipe, studio, networks)
             found = True
         except NoSurfaceError as error:
             # Marked lights, cameras and rigs are no fault in a file that has meshes too.

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from shapes import box, chair, lamp, moved, run, subdivided
+from shapes import box, chair, lamp, moved, read, run, save, subdivided
 
 from lookalike.core.errors import ModelError
 from lookalike.core.loops import ViewSettings, camera_poses, loop_frames
-from lookalike.core.mesh import Mesh, join, normalise
+from lookalike.core.mesh import Mesh, for_drawing, join, normalise
 from lookalike.core.off import write_off
 from lookalike.core.upright import TURNS, stance
 from lookalike.headless.jobs import Job, Recipe
@@ -105,3 +105,14 @@ def test_render_draws_a_row_a_loop(library, tmp_path):
     (line,) = run("render", library / "chair" / "chair0.off", "--out", tmp_path / "new" / "v.png")
     assert Image.open(line["path"]).size == (4 * 196, 3 * 196)
     assert "does not end in .png" in run("render", "a.png", "--out", "a.obj", status=2)
+
+
+def test_a_dense_mesh_is_drawn_from_fewer_faces_and_looks_the_same(worker, scene, tmp_path):
+    scene.ops.mesh.primitive_monkey_add()
+    smooth, views = scene.context.object.modifiers.new("smooth", "SUBSURF"), []
+    for levels in (3, 5):
+        smooth.levels = smooth.render_levels = levels
+        ((facts, made),) = read(worker, save(tmp_path / "a.blend"), ["views", "surface"]).assets
+        views.append(made["views"].astype(int))
+    assert len(for_drawing(Mesh(*made["surface"])).triangles) < facts.triangles / 3 > 300_000
+    assert np.abs(views[0] - views[1]).mean() < 1.5

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from ..mesh import Array, Mesh
+from ..mesh import Array, Mesh, has_three_corners
 from .topology import (
     edges,
     face_areas,
-    has_three_corners,
     linked_groups,
     merge_vertices,
     sides,
@@ -35,7 +34,8 @@ def coarsen(mesh: Mesh, max_vertices: int) -> Mesh:
         if coarse_weights.sum() > area / 4:
             return coarse
     # Dust: nothing is large enough to outlast clustering.
-    return mesh.with_faces(np.argsort(-face_areas(mesh), kind="stable")[: max_vertices // 3])
+    places = np.argsort(np.argsort(-face_areas(mesh), kind="stable"))
+    return mesh.with_faces(places < max_vertices // 3)
 
 
 def _cluster(mesh: Mesh, weights: Array, cell: float, follow_edges: bool) -> Mesh:

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.linalg.blas import sgemm
 from scipy.sparse.linalg import splu
 
 from ..mesh import Array
@@ -50,15 +51,22 @@ def lowest_eigenpairs(
         block = factors.solve(weighted.astype(np.float64, order="F")).astype(np.float32, order="C")
         # In exact arithmetic the last two blocks would do; the second pass undoes rounding.
         recent = slice(end - _BLOCK - len(previous), end)
-        projected[recent, new] = np.vstack([previous @ block, weighted.T @ block])
-        block -= basis[recent].T @ projected[recent, new]
+        projected[recent, new] = _product(np.vstack([previous, weighted.T]), block)
+        block -= _product(basis[recent].T, projected[recent, new])
         previous = weighted.T
         if end in (usual, size):
             values, mixtures = _ritz_pairs(projected[:end, :end], count)
             if (values[_BLOCK - 1 :] > _CROWDED * values[: 1 - _BLOCK]).all():
                 break
-        block -= basis[:end].T @ (basis[:end] @ (mass @ block))
-    return values, basis[:end].T @ mixtures
+        block -= _product(basis[:end].T, _product(basis[:end], mass @ block))
+    return values, _product(basis[:end].T, mixtures)
+
+
+def _product(left: Array, right: Array) -> Array:
+    """`left @ right` in float32 by scipy's BLAS, since Blender's numpy may have no fast one."""
+    # BLAS wants columns contiguous, so the transposed product is taken, with nothing copied.
+    (a, flip_a), (b, flip_b) = ((m, True) if m.flags.fnc else (m.T, False) for m in (right, left))
+    return sgemm(1.0, a, b, trans_a=flip_a, trans_b=flip_b).T
 
 
 def _ritz_pairs(projected: Array, count: int) -> tuple[Array, Array]:
@@ -71,6 +79,6 @@ def _ritz_pairs(projected: Array, count: int) -> tuple[Array, Array]:
 def _orthonormal(block: Array, mass: sparse.spmatrix) -> tuple[Array, Array]:
     """An orthonormal basis of the (n, b) block's columns, and `mass` times that basis."""
     weighted = mass @ block
-    squares, axes = np.linalg.eigh((block.T @ weighted).astype(np.float64))
+    squares, axes = np.linalg.eigh(_product(block.T, weighted).astype(np.float64))
     scale = (axes / np.sqrt(np.maximum(squares, 1e-7 * squares[-1] + 1e-30))).astype(np.float32)
-    return block @ scale, weighted @ scale
+    return _product(block, scale), _product(weighted, scale)

@@ -51,12 +51,6 @@ def merge_vertices(mesh: Mesh, groups: Array, weights: Array) -> Mesh:
     )
 
 
-def has_three_corners(triangles: Array) -> Array:
-    """(m,) false for faces that have collapsed to an edge or a point."""
-    a, b, c = triangles.T
-    return (a != b) & (b != c) & (c != a)
-
-
 def with_unit_area(mesh: Mesh) -> Mesh:
     """The mesh in float64, scaled to an area of 1."""
     mesh = Mesh(mesh.vertices.astype(np.float64), mesh.triangles)

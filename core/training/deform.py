@@ -6,9 +6,9 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
-from ..mesh import Array, Mesh, normalise
+from ..mesh import Array, Mesh, has_three_corners, normalise
 from ..spectral.refine import refine
-from ..spectral.topology import edges, has_three_corners, parts, vertex_areas, with_unit_area
+from ..spectral.topology import edges, parts, vertex_areas, with_unit_area
 
 # Lengths are for a surface of unit area.
 _SPACING = 0.04
