@@ -68,7 +68,8 @@ def test_a_changed_or_returning_buffer_counts(own, scene):
     made = add_object("chair", chair())
     save(root / "a.gltf")
     assert api.index_folders(root, index).added == 1
-    made.data.vertices[0].co.z = 0.3
+    for vertex in made.data.vertices:
+        vertex.co.z *= 2
     save(root.parent / "a.gltf")
     (root / "a.bin").unlink()
     report = api.index_folders(root, index)

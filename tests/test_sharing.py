@@ -110,7 +110,8 @@ def test_a_clustered_index_agrees_with_exact_search(tmp_path, monkeypatch):
             with store.sql:
                 for row in rows:
                     asset = Asset(
-                        Facts("file", "", "", row, [1, 1, 1], False, []), {"shape": vectors[row]}
+                        Facts("file", "", "", row, [1, 1, 1], 1.0, False, []),
+                        {"shape": vectors[row]},
                     )
                     files.save_file(
                         store, library, f"{row}.obj", Version("", ""), Reading([asset]), "", False
