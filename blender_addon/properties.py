@@ -63,6 +63,7 @@ class Options(bpy.types.PropertyGroup):
             ("ACTIVE", "Active", "The active object and its children"),
             ("SELECTION", "Selection", "All selected objects and their children, as one shape"),
         ],
+        default="SELECTION",
         update=_follow,
     )
     follow: bpy.props.BoolProperty(

@@ -145,9 +145,9 @@ def test_the_query_is_the_object_as_it_looks_now(session):
     parent, other = add_object("parent", box()), add_object("other", box((0, 3, 0)))
     parent.modifiers.new("array", "ARRAY")
     add_object("child", box((0, 0, 1))).parent = parent
-    assert triangles(parent, other) == 36
-    bpy.context.window_manager.lookalike.scope = "SELECTION"
     assert triangles(parent, other) == 48
+    bpy.context.window_manager.lookalike.scope = "ACTIVE"
+    assert triangles(parent, other) == 36
     assert triangles(other) == 12
     bpy.ops.object.mode_set(mode="EDIT")
     bpy.ops.mesh.primitive_plane_add()
