@@ -5,7 +5,7 @@ import unicodedata
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -100,7 +100,12 @@ class Columns:
             passing &= self._naming(word.encode())
         return passing
 
-    def _naming(self, word: bytes) -> Array:
+    @cached_property
+    def _naming(self) -> Callable[[bytes], Array]:
+        """A filter stays set for many searches."""
+        return lru_cache(8)(self._find_word)
+
+    def _find_word(self, word: bytes) -> Array:
         starts = np.flatnonzero(self.names[: max(0, len(self.names) - len(word))] == word[0])
         for offset, letter in enumerate(word[1:], 1):
             starts = starts[self.names[starts + offset] == letter]
