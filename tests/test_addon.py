@@ -169,7 +169,8 @@ def test_options_search_again(session):
     bpy.ops.lookalike.search_from(tile=0)
     assert sorted(shown(session)) == ["chair", "desk"]
     options.follow = True
-    bpy.context.view_layer.objects.active = add_object("next", chair(1))
+    bpy.ops.object.select_all(action="DESELECT")
+    add_object("next", chair(1)).select_set(True)
     assert shown(session)[0] == "chair"
 
 
