@@ -16,15 +16,18 @@ from ..core.errors import UnusableFileError
 from ..core.mesh import Y_TO_Z
 
 Asset = dict[str, Any]
+# The kinds of object that only carry others.
+HANDLES = {"EMPTY", "ARMATURE"}
 # These go with their owners, and Blender cannot remove them on their own.
 _OWNED = (bpy.types.Key, bpy.types.Library)
 
 
 @contextmanager
-def all_or_nothing() -> Iterator[None]:
+def all_or_nothing() -> Iterator[set[Any]]:
+    """Gives the data that there is now, and removes any other if the block fails."""
     before = set(bpy.data.user_map())
     try:
-        yield
+        yield before
     except BaseException:
         added = set(bpy.data.user_map()) - before
         bpy.data.batch_remove([block for block in added if not isinstance(block, _OWNED)])
@@ -49,14 +52,14 @@ def load_blocks(asset: Asset, link: bool) -> list[Any]:
     return [one for one in blocks if asset["kind"] != "file" or one.type not in STUDIO]
 
 
-def load_copy(asset: Asset, collection: Any) -> tuple[list[Any], Any]:
+def load_copy(asset: Asset, collection: Any, before: set[Any]) -> tuple[list[Any], Any]:
     """Fresh objects in `collection`, and the origin that the asset names for itself, if any."""
-    before, origin = set(bpy.data.user_map()), None
+    origin = None
     is_blend = Path(asset["path"]).suffix.lower() == ".blend"
     shown = load_blocks(asset, link=False) if is_blend else _import(asset)
     if asset["kind"] == "collection":
         origin = shown[0].instance_offset.copy()
-        shown = list(dict.fromkeys(collection_members(shown[0])))
+        shown = collection_members(shown[0])
     shown = [one.make_local() if one.library else one for one in shown]
     needed = _sweep(shown, before)
     still = _set_aside_instanced(shown, needed)
@@ -68,7 +71,7 @@ def load_copy(asset: Asset, collection: Any) -> tuple[list[Any], Any]:
         collection.objects.link(member)
     for member in shown:
         member.hide_render = member.hide_viewport = False
-    for helper in (one for one in helpers if one.type not in {"EMPTY", "ARMATURE"}):
+    for helper in (one for one in helpers if one.type not in HANDLES):
         helper.hide_render = helper.hide_viewport = True
     for block in needed:
         if block.asset_data:

@@ -23,11 +23,11 @@ def bring_in(asset: Asset, collection: Any, link: bool = False) -> Any:
     if bpy.data.filepath and path.samefile(bpy.data.filepath):
         raise UnusableFileError(f"'{asset['name']}' is in the open file. Duplicate it instead.")
     scale = asset["unit"] / metres_a_unit(bpy.context.scene)
-    with all_or_nothing():
+    with all_or_nothing() as before:
         if link:
             root = _link(asset, collection, scale)
         else:
-            objects, origin = load_copy(asset, collection)
+            objects, origin = load_copy(asset, collection, before)
             origin = _origin(asset, objects, objects) if origin is None else origin
             to_origin = Matrix.Scale(scale, 4) @ Matrix.Translation(-origin)
             root = _single_root(objects, to_origin, asset["name"], collection)

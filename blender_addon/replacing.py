@@ -13,7 +13,7 @@ from ..core.errors import LookalikeError, UnusableFileError
 from ..core.limits import Limits
 from ..core.mesh import Y_TO_Z, normalise
 from ..core.upright import stands_on_y
-from .loading import Asset, all_or_nothing
+from .loading import HANDLES, Asset, all_or_nothing
 from .placing import bring_in, is_neutral, size_and_foot
 from .query import PLACE_IN_ASSET, SOURCE_NAME, SOURCE_PATH
 from .succession import take_place
@@ -57,8 +57,8 @@ def _only_surface(root: Any) -> Any:
     """The one part that an added asset shows under its handle, if there is just one."""
     shown = [
         one
-        for one in (root.children_recursive if root.type in {"EMPTY", "ARMATURE"} else [])
-        if _is_part(one, root) and one.type not in {"EMPTY", "ARMATURE"} and not one.hide_render
+        for one in (root.children_recursive if root.type in HANDLES else [])
+        if _is_part(one, root) and one.type not in HANDLES and not one.hide_render
     ]
     return shown[0] if len(shown) == 1 else None
 
@@ -73,7 +73,7 @@ def _whole(member: Any) -> Any:
 
 def _parts(target: Any, selected: list[Any]) -> list[Any]:
     """The target and what belongs to it. A vase that is merely parented to a table does not."""
-    is_handle = target.type in {"EMPTY", "ARMATURE"} and not target.is_instancer
+    is_handle = target.type in HANDLES and not target.is_instancer
 
     def belongs(child: Any) -> bool:
         if SOURCE_PATH in child or SOURCE_PATH in target:

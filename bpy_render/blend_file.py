@@ -98,15 +98,17 @@ def marked_assets() -> list[tuple[Any, list[Any]]]:
 
     assets = [(root, [root, *descendants(root)]) for root in bpy.data.objects if is_marked(root)]
     for collection in filter(is_marked, bpy.data.collections):
-        assets.append((collection, list(dict.fromkeys(collection_members(collection)))))
+        assets.append((collection, collection_members(collection)))
     return assets
 
 
-def collection_members(collection: Any) -> Iterator[Any]:
-    yield from (member for member in collection.objects if not member.hide_render)
+def collection_members(collection: Any) -> list[Any]:
+    """The objects that would render, at any depth, each once."""
+    members = [member for member in collection.objects if not member.hide_render]
     for child in collection.children:
         if not child.hide_render:
-            yield from collection_members(child)
+            members += collection_members(child)
+    return list(dict.fromkeys(members))
 
 
 def rendered_objects() -> list[Any]:

@@ -52,8 +52,12 @@ def read_text(path: Path) -> str:
     return path.read_text(json.detect_encoding(read_part(path, 0, 4)), "replace")
 
 
+def binary_stl_count(head: bytes) -> int:
+    return int.from_bytes(head[80:84], "little")
+
+
 def binary_stl_size(head: bytes) -> int:
-    return 84 + 50 * int.from_bytes(head[80:84], "little")
+    return 84 + 50 * binary_stl_count(head)
 
 
 def is_text(path: Path) -> bool:

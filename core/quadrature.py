@@ -37,15 +37,20 @@ def sample_surface(surface: Mesh) -> Samples:
     lengths = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(axis=1)
     cuts = np.ceil(lengths * np.sqrt(_POINTS / (lengths @ lengths))).astype(int).clip(1, _MAX_CUTS)
 
-    points, owners = [], []
-    for count in np.unique(cuts).tolist():
-        group = np.flatnonzero(cuts == count)
-        points.append((cell_centres(count) @ corners[group]).reshape(-1, 3))
-        owners.append(np.repeat(group, count**2))
-    owner = np.concatenate(owners)
+    points, owner = cut_faces(corners, cuts)
     normals = (area_vectors[faces] / areas[faces, None]).astype(np.float32)
     shares = (weights / weights.sum() / cuts**2).astype(np.float32)
-    return Samples(np.concatenate(points), normals[owner], shares[owner], faces[owner])
+    return Samples(points, normals[owner], shares[owner], faces[owner])
+
+
+def cut_faces(corners: Array, cuts: Array) -> tuple[Array, Array]:
+    """The centres of `cuts`² small triangles in each of (m, 3, 3) faces, and their faces."""
+    points, owners = [], []
+    for count in np.unique(cuts[cuts > 0]).tolist():
+        group = np.flatnonzero(cuts == count)
+        points.append((_centres(count) @ corners[group]).reshape(-1, 3))
+        owners.append(np.repeat(group, count**2))
+    return np.concatenate(points), np.concatenate(owners)
 
 
 def draw_evenly(weights: Array, count: int) -> Array:
@@ -55,7 +60,7 @@ def draw_evenly(weights: Array, count: int) -> Array:
 
 
 @cache
-def cell_centres(cuts: int) -> Array:
+def _centres(cuts: int) -> Array:
     """(cuts², 3) barycentric centres of a triangle's regular subdivision."""
     cells = [
         (i + offset, j + offset)

@@ -4,7 +4,15 @@ import re
 from pathlib import Path
 
 from .errors import NotFiniteError, UnusableFileError
-from .formats import binary_stl_size, decode, format_of, is_text, read_part, read_text
+from .formats import (
+    binary_stl_count,
+    binary_stl_size,
+    decode,
+    format_of,
+    is_text,
+    read_part,
+    read_text,
+)
 from .limits import Limits
 from .ply import check_ply
 
@@ -81,7 +89,7 @@ def _check_stl(path: Path, head: bytes, size: int, limits: Limits) -> None:
                 f"cut off, or not STL: its header promises {binary_stl_size(head):,} bytes, "
                 f"but it has {size:,}"
             )
-        limits.check_triangles((binary_stl_size(head) - 84) // 50)
+        limits.check_triangles(binary_stl_count(head))
     elif not decode(head, head).lstrip().lower().startswith("solid"):
         raise UnusableFileError("not an STL file: it does not start with 'solid'")
     elif "endsolid" not in _ending(path).lower().rpartition("endfacet")[2]:

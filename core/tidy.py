@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from .formats import (
+    binary_stl_count,
     binary_stl_size,
     decode,
     format_of,
@@ -58,7 +59,7 @@ def tidied(path: Path) -> Iterator[Path]:
             _copy_binary_ply(path, copy, head)
         elif kind == "STL" and not is_text(path):
             # Some exporters pad the end, and some leave the count at 0.
-            count = int.from_bytes(head[80:84], "little") or (path.stat().st_size - 84) // 50
+            count = binary_stl_count(head) or (path.stat().st_size - 84) // 50
             copy.write_bytes(
                 bytes(80) + count.to_bytes(4, "little") + read_part(path, 84, 50 * count)
             )

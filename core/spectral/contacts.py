@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 
 from ..mesh import Array, Mesh
-from ..quadrature import cell_centres
+from ..quadrature import cut_faces
 from .laplacian import graph_laplacian
 from .topology import face_areas, linked_groups, parts, vertex_areas
 
@@ -90,13 +90,7 @@ def _samples(mesh: Mesh) -> tuple[Array, Array, Array, Array]:
     chance[areas.argmax()] = 0
     cuts = np.rint(np.sqrt(areas * _SAMPLES)).astype(int).clip(1)
     cuts[chance >= areas * _SAMPLES] = 0
-    groups = [
-        (np.flatnonzero(cuts == count), cell_centres(count))
-        for count in np.unique(cuts[cuts > 0]).tolist()
-    ]
-    faces = np.concatenate([np.repeat(group, len(cells)) for group, cells in groups])
-    shares = np.concatenate([np.tile(cells, (len(group), 1)) for group, cells in groups])
-    points = np.einsum("ij,ijk->ik", shares, corners[faces])
+    points, faces = cut_faces(corners, cuts)
     normals = mesh.area_vectors()[faces] / areas[faces, None]
     nearest = np.linalg.norm(corners[faces] - points[:, None], axis=2).argmin(axis=1)
     weights = np.maximum(areas[faces], 1 / _SAMPLES) / cuts[faces] ** 2
