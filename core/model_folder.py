@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .errors import ModelError
+from .runtime import import_onnxruntime, network_source
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -60,8 +61,7 @@ def model_identity(folder: Path) -> str:
 
 
 def open_network(folder: Path, threads: int = 1, name: str = NETWORK) -> "InferenceSession":
-    import onnxruntime
-
+    onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     # Spinning threads would take the cores from the renderer between two assets.
@@ -72,13 +72,15 @@ def open_network(folder: Path, threads: int = 1, name: str = NETWORK) -> "Infere
         if name == TRUNK and _GPU in onnxruntime.get_available_providers():
             from .float_network import dequantised
 
-            onnxruntime.preload_dlls()
+            # Before 1.21, CUDA's libraries must already be on the search path.
+            if hasattr(onnxruntime, "preload_dlls"):
+                onnxruntime.preload_dlls()
             session = onnxruntime.InferenceSession(
                 dequantised(folder / name), options, [_GPU, *providers]
             )
             # Without a usable GPU it falls back to the CPU, where int8 is much faster.
             if _GPU in session.get_providers():
                 return session
-        return onnxruntime.InferenceSession(str(folder / name), options, providers)
+        return onnxruntime.InferenceSession(network_source(folder / name), options, providers)
     except Exception as error:  # ONNX Runtime's exceptions share no other base.
         raise ModelError(f"{folder / name} cannot be loaded: {error}") from error
