@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import ModelError
+from .runtime import import_onnxruntime, network_source
 
 
 @dataclass(frozen=True)
@@ -51,15 +52,20 @@ def bind_weights(graph: Path, weights: Path, out: Path) -> None:
 
 def compact(network: Path, out: Path) -> None:
     """Fold the graph's constants, and store the weights of its matrix products as int8."""
-    import onnxruntime
+    from unittest.mock import patch
+
+    onnxruntime = import_onnxruntime()
     from onnxruntime.quantization import quantize_dynamic
 
-    with tempfile.TemporaryDirectory() as folder:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch("onnx.shape_inference.infer_shapes_path", _infer_shapes_path),
+    ):
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = folded = str(Path(folder, "folded.onnx"))
         options.log_severity_level = 3
-        onnxruntime.InferenceSession(str(network), options, providers=["CPUExecutionProvider"])
+        onnxruntime.InferenceSession(network_source(network), options, ["CPUExecutionProvider"])
         # The quantiser advises the folding that was just done.
         logging.disable(logging.WARNING)
         try:
@@ -74,6 +80,17 @@ def compact(network: Path, out: Path) -> None:
             )
         finally:
             logging.disable(logging.NOTSET)
+
+
+def _infer_shapes_path(network: str, out: str) -> None:
+    """Stands in for ONNX's own, which on Windows garbles any path that is not ASCII.
+
+    The quantiser calls it on files in the temporary folder, whose path holds the user's name.
+    """
+    import onnx
+
+    model = onnx.shape_inference.infer_shapes(onnx.load(network, load_external_data=False))
+    Path(out).write_bytes(model.SerializeToString())
 
 
 def _delicate_nodes(network: str) -> list[str]:
