@@ -1,6 +1,7 @@
 import argparse
 
-from ..extension import PLATFORMS, build_extensions
+from ..extension import build_extensions
+from ..wheels import PLATFORMS
 from . import options, output
 
 
