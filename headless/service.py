@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from ..core.errors import LookalikeError
 from . import spool
+from .priority import lower_priority
 from .wire import Message
 
 
@@ -78,9 +79,7 @@ def _index(request: Message, reply: Any) -> None:
     from .launch import core_count
     from .updating import index_folders
 
-    # The artist's own work comes first.
-    if hasattr(os, "nice"):
-        os.nice(10)
+    lower_priority()
     report = index_folders(
         request["folders"],
         request["index"],
