@@ -25,6 +25,9 @@ void main() {
     normal = normal.z < 0.0 ? -normal : normal;
     pixel = vec4(COLOUR * (BRIGHTNESS), 1.0);
 }"""
+# Metal takes back freed buffers only during a render, and only when over 120 have gathered.
+_PICTURES_BETWEEN_RENDERS = 128
+_pictures_since_render = 0
 
 
 def start() -> str:
@@ -33,13 +36,7 @@ def start() -> str:
         gpu.init()
     else:
         # Older versions have a GL context only once they have rendered something.
-        scene = bpy.data.scenes.new("Lookalike")
-        scene.camera = new_camera()
-        scene.render.engine = "BLENDER_WORKBENCH"
-        scene.render.resolution_x = scene.render.resolution_y = 8
-        scene.display.render_aa = "OFF"
-        bpy.ops.render.render(scene=scene.name)
-        bpy.data.batch_remove([scene, scene.camera, scene.camera.data])
+        _render_empty_scene()
     _shader(coloured=False)
     return str(gpu.platform.renderer_get())
 
@@ -63,7 +60,28 @@ def draw(mesh: Mesh, shots: Array, size: int) -> Array:
             # Only a flat buffer reports its strides correctly.
             pixels.dimensions = picture.size
             picture[::-1] = np.frombuffer(pixels, np.uint8).reshape(picture.shape)
+    if gpu.platform.backend_type_get() == "METAL":
+        _recycle_buffers(len(shots))
     return pictures
+
+
+def _recycle_buffers(pictures: int) -> None:
+    """Each picture that is read back leaves a buffer of its size, which would never be reused."""
+    global _pictures_since_render
+    _pictures_since_render += pictures
+    if _pictures_since_render >= _PICTURES_BETWEEN_RENDERS:
+        _render_empty_scene()
+        _pictures_since_render = 0
+
+
+def _render_empty_scene() -> None:
+    scene = bpy.data.scenes.new("Lookalike")
+    scene.camera = new_camera()
+    scene.render.engine = "BLENDER_WORKBENCH"
+    scene.render.resolution_x = scene.render.resolution_y = 8
+    scene.display.render_aa = "OFF"
+    bpy.ops.render.render(scene=scene.name)
+    bpy.data.batch_remove([scene, scene.camera, scene.camera.data])
 
 
 @cache
