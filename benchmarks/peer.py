@@ -68,7 +68,8 @@ def work(files, with_spectrum):
     import torch
     from transformers import AutoModel
 
-    from lookalike.bpy_render.reading import read_assets
+    from lookalike.bpy_render.reading import find_assets
+    from lookalike.core.assets import Needs
     from lookalike.core.limits import Limits
     from lookalike.core.training.dinov2 import IMAGENET_DEVIATION, IMAGENET_MEAN
 
@@ -77,8 +78,8 @@ def work(files, with_spectrum):
         for path in files:
             try:
                 surfaces = [
-                    normalise(one.mesh)[0]
-                    for one in read_assets(path, set(), False, Limits(), False)
+                    normalise(one.read().mesh)[0]
+                    for one in find_assets(path, Needs(), False, Limits(), False)
                 ]
             except LookalikeError:
                 continue

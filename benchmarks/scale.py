@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from lookalike.core.assets import stamp_of
+from lookalike.core.index.cache_files import save_cache
 from lookalike.core.index.libraries import add_library
 from lookalike.core.index.models import index_models, settle_models
 from lookalike.core.index.reader import Reader
 from lookalike.core.index.store import read_store, write_store
 from lookalike.core.index.vectors import load_vectors
 from lookalike.core.ranking import similarity
+from lookalike.core.stamps import stamp_of
 from lookalike.headless import api
-from lookalike.headless.updating import save_cache
 
 BATCH = 50_000
 QUERIES = 100

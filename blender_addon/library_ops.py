@@ -72,6 +72,21 @@ class UpdateLibraries(bpy.types.Operator):
         return {"FINISHED"}
 
 
+class ForgetMissing(bpy.types.Operator):
+    """These assets cannot be reached. If they are gone, and not just offline, stop showing them"""
+
+    bl_idname = "lookalike.forget_missing"
+    bl_label = "Forget Missing Assets"
+    bl_options = {"INTERNAL"}
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        return set(context.window_manager.invoke_confirm(self, event))
+
+    def execute(self, context: Any) -> set[str]:
+        session.index(session.own_folders(), allow_removals=True)
+        return {"FINISHED"}
+
+
 class CancelIndexing(bpy.types.Operator):
     """Stop indexing. What is done is kept, and Update Libraries goes on from there"""
 
@@ -139,4 +154,12 @@ class CopyFailures(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (AddLibrary, UpdateLibraries, CancelIndexing, RemoveLibrary, LocateLibrary, CopyFailures)
+CLASSES = (
+    AddLibrary,
+    UpdateLibraries,
+    ForgetMissing,
+    CancelIndexing,
+    RemoveLibrary,
+    LocateLibrary,
+    CopyFailures,
+)

@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 from mathutils import Matrix
 
-from ..bpy_render.blend_file import STUDIO, collection_members, rendered_objects
+from ..bpy_render.blend_file import STUDIO, rendered_objects
 from ..bpy_render.extract import with_descendants
 from ..bpy_render.importers import import_file
 from ..core.errors import UnusableFileError
@@ -59,7 +59,7 @@ def load_copy(asset: Asset, collection: Any, before: set[Any]) -> tuple[list[Any
     shown = load_blocks(asset, link=False) if is_blend else _import(asset)
     if asset["kind"] == "collection":
         origin = shown[0].instance_offset.copy()
-        shown = collection_members(shown[0])
+        shown = rendered_objects(shown[0])
     shown = [one.make_local() if one.library else one for one in shown]
     needed = _sweep(shown, before)
     still = _set_aside_instanced(shown, needed)

@@ -214,6 +214,9 @@ class LibrariesPanel(InTab, bpy.types.Panel):
                 self._draw_library(library, index["index"], is_shared)
         _draw_offers(layout)
         layout.operator("lookalike.update_libraries", icon="FILE_REFRESH")
+        if session.in_doubt:
+            text = f"Forget {session.in_doubt:,} Missing Assets"
+            layout.operator("lookalike.forget_missing", text=text, icon="TRASH", translate=False)
 
     def _draw_library(self, library: dict[str, Any], index: str, is_shared: bool) -> None:
         row, root = self.layout.row(align=True), library["root"]

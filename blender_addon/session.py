@@ -78,6 +78,7 @@ class Session:
         self.indexes: list[Message] | None = None
         self.indexing: Indexing | None = None
         self.unreadable: list[list[str]] = []
+        self.in_doubt = 0
         self.offers: list[list[str]] = []
         self._asset_libraries: list[list[str]] | None = None
         self.notice = self._survey_error = ""
@@ -117,13 +118,13 @@ class Session:
         request = {"do": "survey", "indexes": index_folders(), "offers": self._asset_libraries}
         self._ask("finder", request)
 
-    def index(self, folders: list[str], retry: bool = False) -> None:
+    def index(self, folders: list[str], retry: bool = False, allow_removals: bool = False) -> None:
         """Index `folders` too. A run that is under way starts again, and keeps what it has done."""
         folders = list(dict.fromkeys([*(self.indexing.folders if self.indexing else []), *folders]))
         self.cancel_indexing()
         self.indexing, self.notice, self._may_update = Indexing(folders), "", False
         request = {"do": "index", "folders": folders, "index": index_folders()[0], "retry": retry}
-        self._ask("indexer", request)
+        self._ask("indexer", request | {"allow_removals": allow_removals})
 
     def cancel_indexing(self) -> None:
         if self.indexing:
@@ -233,6 +234,7 @@ class Session:
             self.indexing.done, self.indexing.total = reply["done"], reply["total"]
             self.indexing.started = self.indexing.started or time.monotonic() * (reply["done"] > 0)
         self.unreadable = reply.get("failed", self.unreadable)
+        self.in_doubt = reply.get("in_doubt", self.in_doubt)
         if reply.get("last"):
             has_news = bool(self.indexing and self.indexing.total)
             self.notice = reply.get("error", "")

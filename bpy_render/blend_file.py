@@ -1,30 +1,44 @@
 """Opening a .blend file, and finding the objects that make up each of its assets."""
 
-import os
 import re
+import time
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import bpy
 
+from ..core.assets import Needs
 from ..core.errors import UnusableFileError
 from ..core.formats import read_part
 from ..core.tidy import shortened
 from .importers import last_line
+from .links import linked_files
 
 STUDIO = {"CAMERA", "LIGHT"}
-# A missing linked material only changes a colour. Missing data of these kinds changes the shape.
-_SHAPING_DATA = ("objects", "collections", "meshes", "curves", "armatures", "lattices", "metaballs")
+# A file that was saved this recently may have been saved just now, by another machine's clock.
+_CLOCK_SKEW_SECONDS = 600
 # Subdivision has all but converged by this level, and each further one costs four times as much.
 _ENOUGH_LEVELS = 2
 
 
-def open_blend(path: Path, dependencies: set[Path]) -> None:
+def open_blend(path: Path, needs: Needs) -> None:
     """Replace the session with the file, without running anything in it."""
     with shortened(path) as short:
         _open(short)
-        _check_links(dependencies)
+        needs.add(*linked_files())
+        # Libraries are known only once they have been read, and may have been saved in between.
+        if any(map(_is_recent, linked_files())):
+            _open(short)
+            needs.add(*linked_files())
+
+
+def _is_recent(path: Path) -> bool:
+    with suppress(OSError):
+        status = path.stat()
+        return max(status.st_mtime, status.st_ctime) > time.time() - _CLOCK_SKEW_SECONDS
+    return False
 
 
 def _open(path: Path) -> None:
@@ -47,37 +61,11 @@ def _open(path: Path) -> None:
             raise _too_new()
 
 
-def _check_links(dependencies: set[Path]) -> None:
-    dependencies.update(_location(source) for source in bpy.data.libraries)
-    for cache in (_location(source) for source in bpy.data.cache_files if source.users):
-        dependencies.add(cache)
-        if not cache.exists():
-            raise UnusableFileError(f"it needs {cache}, which is missing")
-    shaping = [block for kind in _SHAPING_DATA for block in getattr(bpy.data, kind)]
-    # A missing node group has lost its type, so only its users tell whether it makes geometry.
-    if lost := [tree for tree in bpy.data.node_groups if tree.is_missing]:
-        makers = bpy.types.Object, bpy.types.GeometryNodeTree
-        users = bpy.data.user_map(subset=lost)
-        shaping += [tree for tree in lost if any(isinstance(one, makers) for one in users[tree])]
-    for block in shaping:
-        if block.is_missing:
-            library = _location(block.library)
-            lack = f"no longer has '{block.name}'" if library.exists() else "is missing"
-            raise UnusableFileError(f"its linked library {library} {lack}")
-
-
 def _too_new() -> UnusableFileError:
     return UnusableFileError(
         f"it was saved by a newer Blender than this one ({bpy.app.version_string}); "
         "index it with that version or a later one"
     )
-
-
-def _location(source: Any) -> Path:
-    # Blender rewrites even indirect libraries' paths relative to the open file.
-    owner = None if isinstance(source, bpy.types.Library) else source.library
-    name = bpy.path.abspath(source.filepath.replace("\\", "/"), library=owner)
-    return Path(os.path.normpath(name)).resolve()
 
 
 def marked_assets() -> list[tuple[Any, list[Any]]]:
@@ -98,31 +86,31 @@ def marked_assets() -> list[tuple[Any, list[Any]]]:
 
     assets = [(root, [root, *descendants(root)]) for root in bpy.data.objects if is_marked(root)]
     for collection in filter(is_marked, bpy.data.collections):
-        assets.append((collection, collection_members(collection)))
+        assets.append((collection, rendered_objects(collection)))
     return assets
 
 
-def collection_members(collection: Any) -> list[Any]:
-    """The objects that would render, at any depth, each once."""
-    members = [member for member in collection.objects if not member.hide_render]
-    for child in collection.children:
-        if not child.hide_render:
-            members += collection_members(child)
-    return list(dict.fromkeys(members))
+def rendered_collections(holder: Any = None) -> list[Any]:
+    """`holder` and the collections in it that would render; by default, those of the scene."""
 
-
-def rendered_objects() -> list[Any]:
-    """The objects that a render of the current scene would show."""
-
-    def members(layer: Any) -> Iterator[Any]:
+    def in_layer(layer: Any) -> Iterator[Any]:
         if layer.collection.hide_render:
             return
         if not layer.exclude:
-            yield from (member for member in layer.collection.objects if not member.hide_render)
+            yield layer.collection
         for child in layer.children:
-            yield from members(child)
+            yield from in_layer(child)
 
-    return list(dict.fromkeys(members(bpy.context.view_layer.layer_collection)))
+    if holder is None:
+        return list(in_layer(bpy.context.view_layer.layer_collection))
+    children = (child for child in holder.children if not child.hide_render)
+    return [holder, *(inner for child in children for inner in rendered_collections(child))]
+
+
+def rendered_objects(holder: Any = None) -> list[Any]:
+    """The objects of the collection `holder`, or of the scene, that would render; each once."""
+    members = (member for one in rendered_collections(holder) for member in one.objects)
+    return list(dict.fromkeys(member for member in members if not member.hide_render))
 
 
 def families(objects: list[Any]) -> list[tuple[Any, list[Any]]]:
@@ -144,7 +132,8 @@ def families(objects: list[Any]) -> list[tuple[Any, list[Any]]]:
     return list(groups.items())
 
 
-def evaluate_for_render(objects: list[Any]) -> Any:
+@contextmanager
+def evaluated_for_render(objects: list[Any]) -> Iterator[Any]:
     """A dependency graph of `objects` as they would render. Changes the session, never the file.
 
     Python can only have a viewport's graph, so each viewport switch is set to its render twin.
@@ -167,8 +156,11 @@ def evaluate_for_render(objects: list[Any]) -> Any:
     for member in dict.fromkeys(objects):
         stage.collection.objects.link(member)
     layer = stage.view_layers[0]
-    layer.update()
-    return layer.depsgraph
+    try:
+        layer.update()
+        yield layer.depsgraph
+    finally:
+        bpy.data.scenes.remove(stage)
 
 
 def _assign(owner: Any, name: str, value: object) -> None:

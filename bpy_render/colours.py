@@ -1,14 +1,15 @@
 """A colour for each face, from its material, for thumbnails."""
 
 import hashlib
-from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
 
+from ..core.assets import Needs
 from ..core.mesh import Array
-from .extract import triangle_corners
+from .extract import triangle_corners, values_of
+from .paths import location
 
 CLAY = (0.7, 0.7, 0.7)
 # Black would show no shading.
@@ -20,8 +21,8 @@ _COLOUR_INPUTS = ("Base Color", "Color", "A", "B", "Color1", "Color2", "Surface"
 _textures: dict[bytes, Array | None] = {}
 
 
-def face_colours(shown: Any, files_used: set[Path]) -> Array:
-    """(m, 3) linear RGB for an evaluated mesh object. Adds the textures read to `files_used`."""
+def face_colours(shown: Any, needs: Needs) -> Array:
+    """(m, 3) linear RGB for an evaluated mesh object. Adds the textures read to `needs`."""
     data = shown.data
     slots = np.zeros(len(data.loop_triangles), np.int32)
     if len(shown.material_slots) > 1:
@@ -31,11 +32,11 @@ def face_colours(shown: Any, files_used: set[Path]) -> Array:
     colours = np.empty((len(slots), 3), np.float32)
     for slot in np.flatnonzero(np.bincount(slots)).tolist():
         faces = slots == slot
-        colours[faces] = _material_colours(materials[slot], data, faces, files_used)
+        colours[faces] = _material_colours(materials[slot], data, faces, needs)
     return (colours + (_DARKEST - colours.max(axis=1, keepdims=True)).clip(0)).clip(0, 1)
 
 
-def _material_colours(material: Any, data: Any, faces: Array, files_used: set[Path]) -> Any:
+def _material_colours(material: Any, data: Any, faces: Array, needs: Needs) -> Any:
     has_nodes = material and (bpy.app.version >= (5, 0) or material.use_nodes)
     tree = material.node_tree if has_nodes else None
     output = tree.get_output_node("ALL") or tree.get_output_node("CYCLES") if tree else None
@@ -43,9 +44,9 @@ def _material_colours(material: Any, data: Any, faces: Array, files_used: set[Pa
     if isinstance(source, tuple):
         return source
     if source and source.type == "TEX_IMAGE" and source.image and data.uv_layers.active:
-        texture = _texture(source.image.original, files_used)
+        texture = _texture(source.image.original, needs)
         if texture is not None:
-            uv = _corner_values(data.uv_layers.active.uv, "vector", 2)
+            uv = values_of(data.uv_layers.active.uv, "vector", 2)
             centres = np.nan_to_num(uv[triangle_corners(data)[faces]].mean(axis=1) % 1)
             x, y = (centres * _TEXELS).astype(int).clip(0, _TEXELS - 1).T
             return texture[y, x]
@@ -53,8 +54,8 @@ def _material_colours(material: Any, data: Any, faces: Array, files_used: set[Pa
         painted = data.color_attributes[0]
         corners = triangle_corners(data)[faces, 0]
         if painted.domain == "POINT":
-            corners = _corner_values(data.loops, "vertex_index", 1, np.int32)[corners, 0]
-        return _corner_values(painted.data, "color", 4)[corners, :3]
+            corners = values_of(data.loops, "vertex_index", 1, np.int32)[corners, 0]
+        return values_of(painted.data, "color", 4)[corners, :3]
     return material.diffuse_color[:3] if material else CLAY
 
 
@@ -76,27 +77,24 @@ def _colour_source(node: Any, depth: int = 8) -> Any:
     return next((tuple(socket.default_value[:3]) for socket in plain), None)
 
 
-def _corner_values(values: Any, name: str, width: int, kind: type = np.float32) -> Array:
-    array: Array = np.empty((len(values), width), kind)
-    values.foreach_get(name, array.ravel())
-    return array
-
-
-def _texture(image: Any, files_used: set[Path]) -> Array | None:
+def _texture(image: Any, needs: Needs) -> Array | None:
     """A small linear copy of the image, shared by all the files that use the same one."""
     if image.packed_file:
         if image.packed_file.size > _MAX_TEXTURE_BYTES:
             return None
         encoded = image.packed_file.data
     else:
-        path = Path(bpy.path.abspath(image.filepath, library=image.library))
+        path = location(image)
         try:
-            if not path.is_file() or path.stat().st_size > _MAX_TEXTURE_BYTES:
+            if path.is_file() and path.stat().st_size > _MAX_TEXTURE_BYTES:
+                return None
+            # A texture that is away is noted too, so that its return is noticed.
+            needs.add(path)
+            if not path.is_file():
                 return None
             encoded = path.read_bytes()
         except OSError:
             return None
-        files_used.add(path)
     key = hashlib.sha256(encoded).digest()
     if key not in _textures:
         if len(_textures) >= 32:

@@ -81,6 +81,13 @@ def triangle_corners(data: Any) -> Array:
     return corners
 
 
+def values_of(items: Any, name: str, width: int, kind: type = np.float32) -> Array:
+    """(n, width) the property `name` of each item in a Blender collection."""
+    array: Array = np.empty((len(items), width), kind)
+    items.foreach_get(name, array.ravel())
+    return array
+
+
 def _placed(shape: Mesh, matrices: Array) -> Mesh:
     # Double precision keeps the detail of a small object that lies far from the origin.
     vertices = shape.vertices @ matrices[:, :3, :3].swapaxes(1, 2) + matrices[:, None, :3, 3]

@@ -2,11 +2,11 @@
 
 import os
 import re
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,8 @@ import bpy
 import numpy as np
 
 from ..core import formats
-from ..core.errors import NoSurfaceError, UnusableFileError
+from ..core.assets import Needs
+from ..core.errors import MissingFileError, NoSurfaceError, UnusableFileError
 from ..core.gltf import Gltf
 from ..core.limits import Limits
 from ..core.mesh import Array, Mesh
@@ -24,6 +25,7 @@ from . import blend_file
 from .colours import face_colours
 from .extract import SceneGeometry, metres_a_unit
 from .importers import import_file
+from .links import BrokenLinks
 from .usd_layers import usd_layers
 
 # Importers skip what they cannot read, print a line like these, and report success.
@@ -42,53 +44,96 @@ class SourceAsset:
     unit: float = 1.0
     y_up_habit: float | None = None
     members: list[str] = field(default_factory=list)
+    # Its file, and its objects while that is open. A mesh that Blender never held has neither.
+    path: Path | None = None
+    objects: list[Any] = field(default_factory=list)
 
 
-def read_assets(
-    path: Path, dependencies: set[Path], coloured: bool, limits: Limits, split: bool
-) -> Iterator[SourceAsset]:
-    """Each asset in the file, in metres. Adds the other files it needs to `dependencies`."""
+@dataclass(frozen=True)
+class FoundAsset:
+    """An asset of the open file. `read` gives it in metres, or raises its own fault."""
+
+    kind: str
+    name: str
+    read: Callable[[], SourceAsset]
+
+
+def find_assets(
+    path: Path, needs: Needs, coloured: bool, limits: Limits, split: bool, apart: bool = False
+) -> list[FoundAsset]:
+    """Open the file and list its assets. The other files that they use are added to `needs`.
+
+    Assets are evaluated all at once, which is faster, unless they are to be kept `apart`.
+    """
     check_file(path, limits)
     kind = formats.format_of(path)
     habit = formats.Y_UP_HABIT.get(kind)
-    if kind == "OFF" and (mesh := _read_triangle_off(path)):
-        limits.check_triangles(len(mesh.triangles))
-        yield SourceAsset(mesh, y_up_habit=habit)
-        return
+    if kind == "OFF" and (plain := _read_triangle_off(path)):
+        limits.check_triangles(len(plain.triangles))
+        return [FoundAsset("file", "", partial(SourceAsset, plain, y_up_habit=habit))]
     if kind == "Blender":
-        blend_file.open_blend(path, dependencies)
+        blend_file.open_blend(path, needs)
     else:
-        _check_companions(path, kind, dependencies, limits)
+        _check_companions(path, kind, needs, limits)
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
         with _importer_complaints():
             import_file(path, repair=False)
+    assets = blend_file.marked_assets() or _unmarked_assets(split)
+    links, metres = BrokenLinks(), metres_a_unit(bpy.context.scene)
+    paint = partial(face_colours, needs=needs) if coloured else None
 
-    assets = blend_file.marked_assets()
-    if not assets:
-        shown = blend_file.rendered_objects()
-        hidden = set(bpy.context.scene.objects).difference(shown)
-        if any(one.type == "MESH" for one in hidden) and all(
-            one.type in blend_file.STUDIO for one in shown
-        ):
-            raise NoSurfaceError("no surface: all of its meshes are disabled in renders")
-        assets = blend_file.families(shown) if split and shown else [(None, shown)]
-    objects = [member for _, members in assets for member in members]
-    paint = partial(face_colours, files_used=dependencies) if coloured else None
-    geometry = SceneGeometry(blend_file.evaluate_for_render(objects), objects, paint)
-    metres = metres_a_unit(bpy.context.scene)
-    for block, members in assets:
-        mesh = geometry.mesh(members, limits)
-        mesh = replace(mesh, vertices=mesh.vertices * metres)
+    def geometry_of(objects: list[Any]) -> SceneGeometry:
+        with blend_file.evaluated_for_render(objects) as depsgraph:
+            return SceneGeometry(depsgraph, objects, paint)
+
+    @cache
+    def together() -> SceneGeometry | None:
+        if apart or len(assets) == 1:
+            return None
+        # Whatever fails here fails again for its own asset alone.
+        with suppress(Exception):
+            return geometry_of([member for _, members in assets for member in members])
+        return None
+
+    def read(block: Any, members: list[Any]) -> SourceAsset:
+        is_object = _kind_of(block) == "object"
+        links.check(members, [] if is_object else blend_file.rendered_collections(block))
+        mesh = (together() or geometry_of(members)).mesh(members, limits)
         names = [member.name for member in members if not member.library]
-        asset = SourceAsset(
-            mesh, unit=metres, y_up_habit=habit, members=names if kind == "Blender" or block else []
+        is_marked = bool(block and block.asset_data)
+        return SourceAsset(
+            replace(mesh, vertices=mesh.vertices * metres),
+            kind=_kind_of(block),
+            name=block.name if block else "",
+            catalog_id=block.asset_data.catalog_id if is_marked else "",
+            preview=_preview(block) if is_marked else None,
+            unit=metres,
+            y_up_habit=habit,
+            members=names if kind == "Blender" or block else [],
+            path=path,
+            objects=members,
         )
-        if block:
-            is_object = isinstance(block, bpy.types.Object)
-            asset = replace(asset, kind="object" if is_object else "collection", name=block.name)
-        if block and block.asset_data:
-            asset = replace(asset, catalog_id=block.asset_data.catalog_id, preview=_preview(block))
-        yield asset
+
+    return [
+        FoundAsset(_kind_of(block), block.name if block else "", partial(read, block, members))
+        for block, members in assets
+    ]
+
+
+def _kind_of(block: Any) -> str:
+    if block is None:
+        return "file"
+    return "object" if isinstance(block, bpy.types.Object) else "collection"
+
+
+def _unmarked_assets(split: bool) -> list[tuple[Any, list[Any]]]:
+    shown = blend_file.rendered_objects()
+    hidden = set(bpy.context.scene.objects).difference(shown)
+    if any(one.type == "MESH" for one in hidden) and all(
+        one.type in blend_file.STUDIO for one in shown
+    ):
+        raise NoSurfaceError("no surface: all of its meshes are disabled in renders")
+    return blend_file.families(shown) if split and shown else [(None, shown)]
 
 
 def _read_triangle_off(path: Path) -> Mesh | None:
@@ -97,36 +142,35 @@ def _read_triangle_off(path: Path) -> Mesh | None:
     return Mesh(vertices, polygons[0]) if [faces.shape[1] for faces in polygons] == [3] else None
 
 
-def _check_companions(path: Path, kind: str, dependencies: set[Path], limits: Limits) -> None:
+def _check_companions(path: Path, kind: str, needs: Needs, limits: Limits) -> None:
     if kind == "OBJ":
-        dependencies.update(formats.obj_material_files(path))
+        needs.add(*formats.obj_material_files(path))
     gltf = Gltf(path) if kind == "glTF" else None
     needed = gltf.buffer_files if gltf else usd_layers(path) if kind == "USD" else []
-    dependencies.update(needed)
+    needs.add(*needed)
     for companion in needed:
         if not companion.is_file():
-            raise UnusableFileError(f"it needs {companion}, which is missing")
+            raise MissingFileError(companion)
     if gltf:
         gltf.check(limits)
 
 
 @contextmanager
 def _importer_complaints() -> Iterator[None]:
-    """Turn a printed report of lost geometry into an error."""
-    with tempfile.TemporaryFile() as log:
-        saved = {stream: os.dup(stream) for stream in (1, 2)}
-        for stream in saved:
-            os.dup2(log.fileno(), stream)
-        try:
-            yield
-        finally:
-            for stream, original in saved.items():
-                os.dup2(original, stream)
-                os.close(original)
-        log.seek(0)
-        for line in log:
-            if complaint := _DATA_LOST.search(line.decode(errors="replace")):
-                raise UnusableFileError(f"damaged or cut off; Blender says: {complaint[0].strip()}")
+    """Turn a printed report of lost geometry into an error.
+
+    A worker prints to a log, which must stay where it is, so that it tells the cause of a crash.
+    """
+    if not stat.S_ISREG(os.fstat(2).st_mode):
+        yield
+        return
+    start = os.fstat(2).st_size
+    yield
+    with open(2, "rb", closefd=False) as log:
+        log.seek(start)
+        said = log.read().decode(errors="replace")
+    if complaint := _DATA_LOST.search(said):
+        raise UnusableFileError(f"damaged or cut off; Blender says: {complaint[0].strip()}")
 
 
 def _preview(block: Any) -> Array | None:

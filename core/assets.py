@@ -1,11 +1,11 @@
 """What is known about an asset, and about the file that it came from."""
 
 import hashlib
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from .mesh import Array
+from .stamps import stamp_of
 
 
 @dataclass(frozen=True)
@@ -45,22 +45,50 @@ class Version:
     digest: str
 
 
+# Stands for a file that was saved while it was being read. It matches no file on disk.
+UNSETTLED = Version("unsettled", "unsettled")
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why the asset called `name` is unusable, or all of the file if the name is empty.
+
+    A `passing` fault is of the machine, the disk or the network. `missing` is a file that it needs.
+    """
+
+    reason: str
+    name: str = ""
+    passing: bool = False
+    missing: Path | None = None
+
+    def __str__(self) -> str:
+        return f"'{self.name}': {self.reason}" if self.name else self.reason
+
+
+@dataclass
+class Needs:
+    """The other files that a file uses, each with its stamp from before it was read."""
+
+    stamps: dict[str, str] = field(default_factory=dict)
+
+    def add(self, *paths: Path) -> None:
+        for path in paths:
+            if str(path) not in self.stamps:
+                self.stamps[str(path)] = stamp_of(path)
+
+
 @dataclass(frozen=True)
 class Reading:
-    """The outcome of reading a file: its assets, or else why it failed."""
+    """The outcome of reading a file: its usable assets, and the faults of the others."""
 
     assets: list[Asset] = field(default_factory=list)
-    failure: str = ""
-    dependencies: list[Path] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+    needs: Needs = field(default_factory=Needs)
 
 
-def stamp_of(path: Path | str) -> str:
-    try:
-        status = os.stat(path)  # noqa: PTH116 - building a Path costs more than the call
-    except (OSError, ValueError):
-        return ""
-    # The change time catches tools that rewrite a file and then restore its modification time.
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+def in_words(faults: list[Fault]) -> str:
+    more = [f"and {len(faults) - 5:,} more assets"] if len(faults) > 5 else []
+    return "; ".join([*map(str, faults[:5]), *more])
 
 
 def version_of(path: Path) -> Version:
@@ -68,4 +96,5 @@ def version_of(path: Path) -> Version:
     if not path.is_file():
         return Version(stamp, "")
     with path.open("rb") as file:
-        return Version(stamp, hashlib.file_digest(file, "sha256").hexdigest()[:32])
+        digest = hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    return Version(stamp, digest) if stamp == stamp_of(path) else UNSETTLED

@@ -59,7 +59,7 @@ def _scan(root: Path) -> tuple[list[Path], list[Path]]:
     """The 3D files, and the catalog files."""
     if not root.is_dir():
         raise LookalikeError(f"{root} is not a folder")
-    scan = scan_library(Library(0, root, LibraryState(exclude=["__MACOSX"])), "", set())
+    scan = scan_library(Library(0, root, LibraryState()), "", set())
     if not scan.stamps:
         raise LookalikeError(f"{root} holds no 3D files")
     return sorted(root / path for path in scan.stamps), scan.catalog_files

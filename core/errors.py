@@ -1,5 +1,7 @@
 """The errors whose messages are written for users."""
 
+from pathlib import Path
+
 
 class LookalikeError(Exception):
     """Base of every expected failure. The message names the cause and, where known, the remedy."""
@@ -13,9 +15,21 @@ class NoSurfaceError(UnusableFileError):
     """There are only points, lines, lights or the like."""
 
 
+class MissingFileError(UnusableFileError):
+    """An asset needs the file at `path`, which is not there."""
+
+    def __init__(self, path: Path, reason: str = "") -> None:
+        super().__init__(reason or f"it needs {path}, which is missing")
+        self.path = path
+
+
 class NotFiniteError(UnusableFileError):
     def __str__(self) -> str:
         return "some coordinates are not finite numbers (NaN or infinity)"
+
+
+class UnknownFilterError(LookalikeError):
+    """A search names a library or catalog that the index does not have."""
 
 
 class ModelError(LookalikeError):
@@ -24,6 +38,12 @@ class ModelError(LookalikeError):
 
 class IndexFolderError(LookalikeError):
     """An index folder is missing, damaged, busy or from a newer release."""
+
+
+class DamagedIndexError(IndexFolderError):
+    def __init__(self, folder: Path, damage: str, remedy: str) -> None:
+        super().__init__(f"the index in {folder} is damaged ({damage}); {remedy}")
+        self.damage, self.remedy = damage, remedy
 
 
 class BlenderError(LookalikeError):

@@ -20,18 +20,22 @@ def replacing(target: Path) -> Iterator[Path]:
     partial = target.with_name(f".{uuid.uuid4().hex[:8]}-{target.name}")
     try:
         yield partial
-        # Windows and SMB refuse to replace a file for the moment that someone is reading it.
-        for pause in (0.05, 0.2, 1.0):
-            with suppress(PermissionError):
-                partial.replace(target)
-                return
-            time.sleep(pause)
-        partial.replace(target)
+        replace_file(partial, target)
     finally:
         if partial.is_dir():
             shutil.rmtree(partial)
         else:
             partial.unlink(missing_ok=True)
+
+
+def replace_file(new: Path, target: Path) -> None:
+    # Windows and SMB refuse to replace a file for the moment that someone is reading it.
+    for pause in (0.05, 0.2, 1.0):
+        with suppress(PermissionError):
+            new.replace(target)
+            return
+        time.sleep(pause)
+    new.replace(target)
 
 
 def fingerprint(*values: object) -> str:

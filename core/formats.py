@@ -22,6 +22,13 @@ FORMATS = {
     ".dae": "Collada",
     ".off": "OFF",
 }
+# Models and archives that cannot be read. Indexing counts them, so that nobody wonders.
+_UNREAD = """
+    .max .ma .mb .c4d .3ds .3dm .3mf .vrm .skp .lwo .lws .lxo .ztl .zpr .hip .hipnc .hiplc .bgeo
+    .vox .x3d .wrl .dxf .dwg .ifc .rvt .rfa .step .stp .iges .igs .sldprt .sldasm .ipt .f3d .fcstd
+    .scad .uasset .unitypackage .zip .rar .7z .tar .tgz .gz .xz
+"""
+UNREAD_FORMATS = frozenset(_UNREAD.split())
 # These formats do not say which way is up, so their coordinates are read as written. How strongly
 # their exporters lean to Y (as log odds) only helps to stand a thumbnail upright.
 Y_UP_HABIT = {"OBJ": 6.0, "STL": -1.5, "PLY": -1.0, "OFF": -1.0}

@@ -6,13 +6,10 @@ A view model also has `trunk.onnx`, the view network whose features `network.onn
 import hashlib
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .errors import ModelError
 from .runtime import import_onnxruntime, network_source
-
-if TYPE_CHECKING:
-    from onnxruntime import InferenceSession
 
 FORMAT = 1
 KINDS = ("shape", "pose")
@@ -60,7 +57,7 @@ def model_identity(folder: Path) -> str:
     return digest.hexdigest()[:16]
 
 
-def open_network(folder: Path, threads: int = 1, name: str = NETWORK) -> "InferenceSession":
+def open_network(folder: Path, threads: int = 1, name: str = NETWORK) -> Any:
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps, PngImagePlugin
 
-from .errors import LookalikeError
-from .files import replacing
 from .loops import THUMBNAIL_SIZE
 from .mesh import Array
+from .outputs import SOFTWARE, writing_output
 
 _GAP = 8
 _CAPTION = 40
@@ -72,10 +71,10 @@ def results_sheet(groups: list[list[Tile]]) -> Image.Image:
 
 
 def save_png(image: Image.Image, path: Path) -> Path:
-    if path.suffix.lower() != ".png":
-        raise LookalikeError(f"{path} does not end in .png")
-    with replacing(path) as partial:
-        image.save(partial, "PNG")
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("Software", SOFTWARE)
+    with writing_output(path, ".png") as partial:
+        image.save(partial, "PNG", pnginfo=notes)
     return path
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import LookalikeError
-from .files import replacing
+from .outputs import SOFTWARE, writing_output
 
 # For each panel's title, each curve's label and its x and y values.
 Panels = Mapping[str, Mapping[str, tuple[Any, Any]]]
@@ -24,5 +24,5 @@ def save_curves(panels: Panels, x_label: str, out: Path) -> None:
             axes.plot(x, y, marker=".", label=label)
         axes.grid(alpha=0.3)
         axes.legend()
-    with replacing(out) as partial:
-        figure.savefig(partial, format="png", dpi=110)
+    with writing_output(out, ".png") as partial:
+        figure.savefig(partial, format="png", dpi=110, metadata={"Software": SOFTWARE})

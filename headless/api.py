@@ -14,6 +14,7 @@ from .rendering import render
 from .searching import Searcher
 from .training import train_mlvcnn, train_siamese, train_unlabelled
 from .updating import index_folders
+from .verifying import verify
 from .workshop import Workshop
 
 __all__ = [
@@ -39,4 +40,5 @@ __all__ = [
     "train_mlvcnn",
     "train_siamese",
     "train_unlabelled",
+    "verify",
 ]

@@ -1,26 +1,27 @@
 """Inside Blender: from a mesh to the arrays that its descriptors and thumbnail are made of."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ..bpy_render.colours import CLAY
 from ..bpy_render.reading import SourceAsset
 from ..bpy_render.studio import Studio
+from ..bpy_render.traits import asset_traits
 from ..core.assets import Facts
 from ..core.loops import ViewSettings
 from ..core.mesh import Y_TO_Z, normalise
 from ..core.upright import stands_on_y
-from .jobs import Recipe
+from .jobs import Captured, Recipe
 from .networks import Networks
 from .wire import Message
 
 
 def capture(
     source: SourceAsset, recipe: Recipe, studio: Studio, networks: Networks | None
-) -> Message:
-    """The asset's "facts", and the "products" of `networks`; without those, their inputs."""
+) -> Captured:
     surface, size = normalise(source.mesh)
+    made = {"traits": asset_traits(source, surface, size)} if "traits" in recipe.products else {}
     asset: Message = {"vertices": surface.vertices, "triangles": surface.triangles}
     if networks:
         networks.begin(recipe.products, asset)
@@ -46,5 +47,5 @@ def capture(
         source.members,
     )
     if networks:
-        asset = {"products": networks.compute(recipe.products, asset)}
-    return asset | {"facts": asdict(facts)}
+        return Captured(facts, made | networks.compute(recipe.products, asset))
+    return Captured(facts, made, asset)

@@ -17,6 +17,7 @@ COMMANDS = {
     "info": "show an index's libraries, models and failed files",
     "library": "remove a library from an index, or point it at a new folder",
     "publish": "share an index as a read-only snapshot",
+    "verify": "check an index for damage, and repair it",
     "migrate": "move an index to another model",
     "render": "draw the loop views of a file",
     "train": "train a model on folders of classes",
@@ -55,6 +56,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return ERROR
     except (LookalikeError, OSError) as error:
         print(f"lookalike: {error}", file=sys.stderr)
+        return ERROR
+    except MemoryError:
+        print("lookalike: this machine has run out of memory", file=sys.stderr)
         return ERROR
     except KeyboardInterrupt:
         print("lookalike: interrupted; run it again to go on", file=sys.stderr)

@@ -106,7 +106,7 @@ class Client:
         self._folder = Path(tempfile.mkdtemp(prefix="lookalike-"))
         self._replies, self._started = 0, False
         settings = {"folder": str(self._folder), "renderer": self._renderers[0]}
-        with (self._folder / "log").open("wb") as log:
+        with (self._folder / "log").open("a+b") as log:
             self._process = Blender.find().start("service", settings, log, min(4, core_count()))
 
     def _end_process(self) -> None:

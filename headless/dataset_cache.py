@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.assets import stamp_of
+from ..core.assets import UNSETTLED
 from ..core.cached import Cached
 from ..core.files import fingerprint, replacing
-from .jobs import Job
+from ..core.stamps import stamp_of
+from .jobs import Job, Outcome
 from .pool import Pool, run_jobs
 
 
@@ -24,37 +25,42 @@ def cache_products(
     files = {Path(job.path): job for job in jobs}
     stores = {path: folder / f"{fingerprint(str(path))}.npz" for path in files}
     missing = [path for path in files if not _is_current(stores[path])]
-    failures = {}
+    failures, unusable = {}, set()
     progress(0, len(missing))
-    pending = ((path, files[path]) for path in missing)
-    for done, (path, outcome) in enumerate(run_jobs(pool, pending), 1):
-        if outcome.failure:
+    pending = (((path, stamp_of(path)), files[path]) for path in missing)
+    for done, ((path, stamp), outcome) in enumerate(run_jobs(pool, pending), 1):
+        if outcome.faults:
             failures[path] = outcome.failure
+        if outcome.assets:
+            # A file with a fault is read again, so that the fault is reported again.
+            _save(stores[path], outcome, {str(path): UNSETTLED.stamp if outcome.faults else stamp})
         else:
-            arrays = {
-                f"{position}.{product}.{part}": array
-                for position, (_, products) in enumerate(outcome.assets)
-                for product, made in products.items()
-                for part, array in enumerate(made if isinstance(made, list) else [made])
-            }
-            record = {
-                "assets": [
-                    [facts.kind, facts.name, facts.catalog_id] for facts, _ in outcome.assets
-                ],
-                "stamps": {str(need): stamp_of(need) for need in [path, *outcome.dependencies]},
-            }
-            # Views are mostly white, and features do not compress.
-            save = np.savez_compressed if "views" in files[path].recipe.products else np.savez
-            with replacing(stores[path]) as partial, partial.open("wb") as file:
-                save(file, record=json.dumps(record), **arrays)
+            unusable.add(path)
         progress(done, len(missing))
     assets = [
         Cached(str(path), kind, name, catalog_id, str(stores[path]), position)
         for path in files
-        if path not in failures
+        if path not in unusable
         for position, (kind, name, catalog_id) in enumerate(_record(stores[path])["assets"])
     ]
     return assets, failures
+
+
+def _save(store: Path, outcome: Outcome, stamps: dict[str, str]) -> None:
+    arrays = {
+        f"{position}.{product}.{part}": array
+        for position, (_, products) in enumerate(outcome.assets)
+        for product, made in products.items()
+        for part, array in enumerate(made if isinstance(made, list) else [made])
+    }
+    record = {
+        "assets": [[facts.kind, facts.name, facts.catalog_id] for facts, _ in outcome.assets],
+        "stamps": outcome.needs.stamps | stamps,
+    }
+    # Views are mostly white, and features do not compress.
+    save = np.savez_compressed if "views" in outcome.assets[0][1] else np.savez
+    with replacing(store) as partial, partial.open("wb") as file:
+        save(file, record=json.dumps(record), **arrays)
 
 
 def _record(store: Path) -> dict:

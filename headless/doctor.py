@@ -32,10 +32,10 @@ def doctor(blender: PathLike | None = None) -> Iterator[Check]:
         yield Check("Blender", False, remedy=str(error))
         yield Check("GL", False, remedy="get Blender to start first", required=False)
     else:
-        yield Check("Blender", True, worker.about["blender"])
-        has_gl = worker.about["renderer"] == "offscreen"
+        yield Check("Blender", True, worker.about.blender)
+        has_gl = worker.about.renderer == "offscreen"
         remedy = f"Cycles draws the same views, more slowly. {SYSTEM_LIBRARIES_REMEDY}"
-        yield Check("GL", has_gl, worker.about["device"], "" if has_gl else remedy, required=False)
+        yield Check("GL", has_gl, worker.about.device, "" if has_gl else remedy, required=False)
     for kind in KINDS:
         try:
             folder = default_model(kind)

@@ -12,6 +12,7 @@ from ..core.errors import LookalikeError
 from ..core.index.reader import descriptor_kinds
 from ..core.mesh import Array
 from ..core.model_folder import KINDS, model_identity
+from ..core.outputs import check_output
 from ..core.plots import save_curves
 from ..core.ranking import rank
 from .jobs import Recipe
@@ -38,6 +39,8 @@ def evaluate(
     where there are some, unless `split` is "all".
     """
     workshop, named = workshop or Workshop(), named_models(absolute_all(models))
+    if plot:
+        check_output(absolute(plot), ".png")
     dataset = _chosen(find_dataset(absolute(data)), split, prefer_test=bool(named))
     kinds = descriptor_kinds(by or (min(named) if len(named) == 1 else "both"), KINDS)
     if unused := named.keys() - set(kinds):

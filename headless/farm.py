@@ -13,11 +13,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..core.assets import Fault
 from ..core.errors import LookalikeError
 from ..core.model_folder import model_files
-from .jobs import Job
+from .jobs import Job, Outcome
 from .launch import Blender
-from .supervisor import Outcome, Worker
+from .supervisor import Worker
 
 try:
     import distributed
@@ -92,7 +93,8 @@ class FarmPool:
             try:
                 outcome.set_result(task.result())
             except distributed.KilledWorker:
-                outcome.set_result(Outcome(failure="farm workers kept dying while they had it"))
+                fault = Fault("farm workers kept dying while they had it", passing=True)
+                outcome.set_result(Outcome(faults=[fault]))
             except LookalikeError as error:
                 outcome.set_exception(error)
             except BaseException as error:

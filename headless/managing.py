@@ -3,13 +3,15 @@
 from contextlib import closing
 from pathlib import Path
 
-from ..core.errors import LookalikeError
+from ..core.errors import DamagedIndexError, LookalikeError
 from ..core.index import snapshots
-from ..core.index.libraries import Library, list_libraries, map_root
+from ..core.index.cache_files import save_cache
+from ..core.index.columns import unknown
+from ..core.index.libraries import Library, list_libraries, map_root, save_state
 from ..core.index.store import Store, read_store, write_store
 from ..core.index.summary import Summary, summarise
 from .places import PathLike, absolute, index_folder
-from .updating import save_cache
+from .verifying import check_store
 
 
 def info(index: PathLike | None = None) -> Summary:
@@ -41,11 +43,22 @@ def move_library(folder: PathLike, to: PathLike, index: PathLike | None = None) 
             if overlaps and other.id != library.id:
                 raise LookalikeError(f"{root} overlaps the library {other.root}; remove that first")
         store.sql.execute("UPDATE libraries SET root = ? WHERE id = ?", (str(root), library.id))
+        # Its folders are other ones now, which must not look like stand-ins for a share.
+        library.state.mounts = {}
+        save_state(store, library)
+        store.set_setting(f"folders of {library.id}", {})
 
 
-def publish(to: PathLike, index: PathLike | None = None) -> Path:
-    """Make the index as it is now the current snapshot in `to`, which readers open as an index."""
+def publish(to: PathLike, index: PathLike | None = None, *, allow_removals: bool = False) -> Path:
+    """Make the index as it is now the current snapshot in `to`, which readers open as an index.
+
+    A damaged index is refused, and so is an empty one in place of a full one, unless allowed.
+    """
     with write_store(index_folder(index), create=False) as store:
+        for check in (check for check in check_store(store) if not check.ok):
+            damage = f"{check.check}: {check.detail}"
+            raise DamagedIndexError(store.folder, damage, f"nothing was published; {check.remedy}")
+        snapshots.check_target(store, absolute(to), allow_removals)
         save_cache(store)
         snapshots.publish(store, absolute(to))
     return absolute(to)
@@ -57,5 +70,4 @@ def _find(store: Store, folder: PathLike) -> Library:
         # As typed, it may be a path from another operating system.
         if library.root in (Path(folder), absolute(folder)):
             return library
-    roots = ", ".join(str(library.root) for library in libraries) or "none"
-    raise LookalikeError(f"the index has no library {folder}; it has: {roots}")
+    raise unknown("library", str(folder), [str(library.root) for library in libraries])

@@ -1,21 +1,25 @@
 """Moving an index to other models. The old ones serve until the new descriptors are complete."""
 
-import shutil
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 from ..core.default_models import named_models, with_defaults
 from ..core.errors import LookalikeError
-from ..core.index.files import list_files
+from ..core.index.absences import may_be_offline
+from ..core.index.cache_files import save_cache
+from ..core.index.files import asset_names, list_files
+from ..core.index.folder import remove_index, remove_model, staging_folders
 from ..core.index.libraries import add_library, list_libraries, save_state
 from ..core.index.models import copy_model, index_models
 from ..core.index.store import Store, read_store, write_store
 from ..core.limits import Limits
 from ..core.model_folder import model_identity
-from .indexing import IndexReport, Progress
+from .indexing import Progress
 from .places import PathLike, absolute_all, index_folder
-from .updating import index_folders, save_cache
+from .planning import IndexReport
+from .updating import index_folders
 
 
 def migrate(
@@ -26,6 +30,7 @@ def migrate(
     blender: PathLike | None = None,
     scheduler: str | None = None,
     limits: Limits | None = None,
+    allow_removals: bool = False,
     progress: Progress = lambda done, total: None,
 ) -> IndexReport:
     """Describe every library again with `models`, or with this release's own if none are named."""
@@ -35,6 +40,8 @@ def migrate(
         new = with_defaults(old | named if named else {})
         identities = {kind: model_identity(folder) for kind, folder in new.items()}
         if identities == store.setting("models"):
+            for folder in new.values():
+                copy_model(folder, place)
             return IndexReport(unchanged=store.count_assets())
         # Named after the models, so that an interrupted run goes on where it stopped.
         staging = place / f"migrating-{'-'.join(identities.values())}"
@@ -56,31 +63,47 @@ def migrate(
             retry=True,
             progress=progress,
         )
-        _check_nothing_is_lost(report, store)
+        with closing(read_store(staging)) as staged:
+            _check_nothing_is_lost(report, store, staged, allow_removals)
         for folder in new.values():
             copy_model(folder, place)
         # SQLite's backup replaces the whole database in one transaction, even under readers.
         with closing(read_store(staging)) as staged:
             staged.sql.backup(store.sql)
         save_cache(store)
-        retired = [folder for folder in old.values() if folder.name not in identities.values()]
-        for folder in [*retired, *place.glob("migrating-*")]:
-            shutil.rmtree(folder, ignore_errors=True)
+        for folder in old.values():
+            if folder.name not in identities.values():
+                remove_model(folder)
+        for folder in staging_folders(place):
+            remove_index(folder)
     return report
 
 
-def _check_nothing_is_lost(report: IndexReport, store: Store) -> None:
-    indexed = set()
-    for library in list_libraries(store):
-        for path in (
-            library.root / one.path
-            for one in list_files(store, library).values()
-            if not one.failure
-        ):
-            indexed.update([path, *path.parents])
-    if lost := [failure for failure in report.failed if failure.path in indexed]:
+def _check_nothing_is_lost(
+    report: IndexReport, store: Store, staged: Store, allow_removals: bool
+) -> None:
+    def contents(one: Store) -> dict[Path, list[str]]:
+        return {
+            library.root / path: names.get(record.id, [])
+            for library in list_libraries(one)
+            for names in [asset_names(one, library)]
+            for path, record in list_files(one, library).items()
+        }
+
+    new, reasons = contents(staged), {failure.path: failure.reason for failure in report.failed}
+    lost = {}
+    for path, names in contents(store).items():
+        if set(names) <= set(new.get(path, [])):
+            continue
+        if path in reasons or (not path.exists() and may_be_offline(path)):
+            lost[path] = reasons.get(path, "it cannot be reached")
+        gone = IndexReport()
+        gone.count_change(path, names, new.get(path, []))
+        report.removed += gone.removed
+        report.removals += gone.removals
+    if lost and not allow_removals:
         raise LookalikeError(
-            f"the index keeps its old models, because {len(lost)} files or folders would be lost, "
-            f"such as {lost[0].path} ({lost[0].reason}). Mend or remove them, "
-            "run `lookalike index`, and migrate again; finished work is kept"
+            f"the index keeps its old models, because the assets of {len(lost):,} files would be "
+            f"lost, such as {min(lost)} ({lost[min(lost)]}). Bring them back and migrate again, "
+            "or confirm with --allow-removals; finished work is kept"
         )

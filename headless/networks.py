@@ -21,7 +21,7 @@ class Networks:
         """Make `products` from the asset's "views", "vertices" and "triangles" and "picture"."""
         made = {}
         # Last, so that a spectrum that is under way is not waited for.
-        for product in sorted(products, key="pose".__eq__):
+        for product in sorted(set(products) - {"traits"}, key="pose".__eq__):
             name, *details = product.split(":")
             made[product] = getattr(self, f"_make_{name}")(asset, *details)
         return made

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ..bpy_render.reading import SourceAsset, read_assets
+from ..bpy_render.reading import SourceAsset, find_assets
 from ..bpy_render.studio import Studio
-from ..core.assets import version_of
+from ..core.assets import Needs, version_of
 from ..core.congruence import Shape, are_same
-from ..core.errors import LookalikeError, UnusableFileError
+from ..core.errors import LookalikeError, UnknownFilterError, UnusableFileError
 from ..core.index.columns import Filters, display_name
 from ..core.index.files import recall_reading
 from ..core.index.libraries import list_libraries
-from ..core.index.models import index_models
+from ..core.index.models import index_models, sound_models
 from ..core.index.reader import Match, Reader, descriptor_kinds, load_members, load_thumbnail
 from ..core.index.snapshots import Follower
 from ..core.index.store import is_index
@@ -76,7 +76,10 @@ class Finder:
         for reader in self._searchable(indexes, filters.get("library", "")):
             described = self._descriptors(query, reader, by, views)
             answer["views"] = described["views"] if views else None
-            tiles = search_tiles(reader, described, by, Filters(**filters), count + 1, sources)
+            try:
+                tiles = search_tiles(reader, described, by, Filters(**filters), count + 1, sources)
+            except UnknownFilterError:  # The catalog is another index's.
+                continue
             # Re-ranking leaves scores out of order, so indexes are interleaved by sorted scores.
             scores = sorted((tile[0].score for tile in tiles), reverse=True)
             ranked += [(score, reader, tile) for score, tile in zip(scores, tiles, strict=True)]
@@ -104,7 +107,7 @@ class Finder:
                     yield reader
 
     def _descriptors(self, query: Message, reader: Reader, by: str, views: bool) -> Message:
-        models = index_models(reader.store)
+        models = sound_models(reader.store)
         known: Message = self._known.setdefault(str(models), {})
         if "path" in query and not known:
             path = Path(query["path"])
@@ -124,9 +127,7 @@ class Finder:
         recipe = Recipe.of(models, products + ["views"] * ("shape" in products))
         if str(models) not in self._networks:
             self._networks[str(models)] = Networks(recipe.models, self._threads)
-        made: Message = capture(source, recipe, self._studio, self._networks[str(models)])[
-            "products"
-        ]
+        made = capture(source, recipe, self._studio, self._networks[str(models)]).made
         if "views" in made:
             made["views"] = made["views"].reshape(
                 recipe.views["loops"], -1, *made["views"].shape[1:]
@@ -160,9 +161,9 @@ class Finder:
 
 
 def _read_asset(path: Path, name: str, kind: str) -> SourceAsset:
-    for source in read_assets(path, set(), False, Limits(), split=kind != "file"):
-        if (source.kind, display_name(source.name, path.name)) == (kind, name):
-            return source
+    for found in find_assets(path, Needs(), False, Limits(), split=kind != "file"):
+        if (found.kind, display_name(found.name, path.name)) == (kind, name):
+            return found.read()
     raise UnusableFileError(f"{path.name} no longer has '{name}'. Update its library.")
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Protocol, TypeVar
 
-from .jobs import Job
+from .jobs import Job, Outcome
 from .launch import Blender, core_count
-from .supervisor import Outcome, Worker
+from .supervisor import Worker
 
 Tag = TypeVar("Tag")
 

@@ -3,25 +3,24 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from ..core.assets import Reading, version_of
-from ..core.errors import LookalikeError, UnusableFileError
+from ..core.assets import Fault, Reading, Version, version_of
+from ..core.errors import LookalikeError, ModelError, UnusableFileError
 from ..core.formats import format_of
 from ..core.index.columns import Filters, display_name
 from ..core.index.files import recall_reading
-from ..core.index.models import index_models
-from ..core.index.reader import Match, Reader, descriptor_kinds, load_thumbnail
+from ..core.index.models import index_models, sound_models
+from ..core.index.reader import Match, current_id, descriptor_kinds, load_thumbnail
 from ..core.index.snapshots import Follower
-from ..core.index.store import Store
 from ..core.limits import Limits
-from .jobs import Job, Recipe
+from .jobs import Job, Outcome, Recipe
 from .launch import Blender, core_count
-from .places import PathLike, absolute, absolute_all, index_folder
+from .places import PathLike, absolute, asset_file, index_folder, listed
 from .pool import LocalPool
-from .supervisor import Outcome
 
 MAX_SHEET_TILES = 600
 _MANY_COPIES = 50
@@ -36,6 +35,19 @@ class Answer:
     results: list[Match] = field(default_factory=list)
     error: str = ""
     thumbnail: bytes = field(default=b"", repr=False)
+
+
+@dataclass(frozen=True)
+class _Query:
+    """A file, and what it holds according to `models`."""
+
+    path: Path
+    models: dict[str, Path]
+    reading: Reading | Future[Outcome]
+
+
+class _Superseded(Exception):
+    """The index has moved to other models since a query was begun."""
 
 
 class Searcher:
@@ -70,23 +82,30 @@ class Searcher:
         """An answer for each asset of each file, in order."""
         if k < 1:
             raise LookalikeError("k must be at least 1")
-        reader = self._index.reader()
-        kinds = descriptor_kinds(by, index_models(reader.store))
-        for path, reading in self._read(reader, absolute_all(files), kinds, limits or Limits()):
-            if reading.failure:
-                yield Answer(path, path.stem, error=reading.failure)
-            for asset in reading.assets:
-                results = reader.search(
-                    asset.descriptors, max(k, _MANY_COPIES), by, rerank, filters or Filters()
-                )
-                name = display_name(asset.facts.name, path.name)
-                yield Answer(
-                    path, name, _itself_first(results, path, name)[:k], "", asset.thumbnail
-                )
+        paths, limits = [asset_file(path) for path in listed(files)], limits or Limits()
+        ahead: deque[_Query] = deque()
+
+        def answer(query: _Query) -> list[Answer]:
+            while True:
+                # faiss and the cache load while Blender starts.
+                self._index.reader().warm_up()
+                with suppress(_Superseded):
+                    return self._answer(query, k, by, rerank, filters or Filters())
+                query = self._begin(query.path, by, limits, len(paths))
+
+        # Files that the index does not know are read ahead, on all cores.
+        for path in paths:
+            ahead.append(self._begin(path, by, limits, len(paths)))
+            if len(ahead) > 2 * core_count():
+                yield from answer(ahead.popleft())
+        while ahead:
+            yield from answer(ahead.popleft())
 
     def thumbnail(self, match: Match) -> bytes:
-        """A WebP picture of a result."""
-        return load_thumbnail(self._index.reader().store, match.id)
+        """A WebP picture of a result, or nothing if it has left the index since."""
+        store = self._index.reader().store
+        with store.consistent():
+            return load_thumbnail(store, current_id(store, match))
 
     def save_sheet(self, answers: Iterable[Answer], out: PathLike) -> Path:
         """Draw each query beside its matches, as a PNG."""
@@ -104,46 +123,53 @@ class Searcher:
             raise LookalikeError(f"a sheet holds 1 to {MAX_SHEET_TILES} pictures; ask for fewer")
         return save_png(results_sheet(groups), absolute(out))
 
-    def _read(
-        self, reader: Reader, paths: list[Path], kinds: list[str], limits: Limits
-    ) -> Iterator[tuple[Path, Reading]]:
-        """Readings in order. Files that the index does not know are read ahead, on all cores."""
-        recipe = Recipe.of(index_models(reader.store), [*kinds, "thumbnail"])
-        ahead: deque[tuple[Path, Reading | Future[Outcome]]] = deque()
+    def _begin(self, path: Path, by: str, limits: Limits, count: int) -> _Query:
+        version = _version_or_fault(path, limits)
+        store = self._index.reader().store
+        with store.consistent():
+            models = index_models(store)
+            kinds = descriptor_kinds(by, models)
+            if isinstance(version, Fault):
+                return _Query(path, models, Reading(faults=[version]))
+            if known := recall_reading(store, path, version, split=None):
+                return _Query(path, models, known[1])
+            recipe = Recipe.of(sound_models(store), [*kinds, "thumbnail"])
+        self._pool = self._pool or LocalPool(Blender.find(self._blender), files=count)
+        return _Query(path, models, self._pool.submit(Job(str(path), recipe, limits)))
 
-        def take() -> tuple[Path, Reading]:
-            path, pending = ahead.popleft()
-            return path, pending if isinstance(pending, Reading) else pending.result().reading()
+    def _answer(
+        self, query: _Query, k: int, by: str, rerank: bool, filters: Filters
+    ) -> list[Answer]:
+        path, reading = query.path, query.reading
+        try:
+            reading = reading if isinstance(reading, Reading) else reading.result().reading()
+        except ModelError:
+            # Its snapshot may have been retired, models and all, before a worker came to it.
+            if index_models(self._index.reader().store) == query.models:
+                raise
+            raise _Superseded from None
+        answers = [Answer(path, one.name or path.stem, error=one.reason) for one in reading.faults]
+        reader = self._index.reader()
+        with reader.store.consistent():
+            if reader.store.setting("models") != {k: m.name for k, m in query.models.items()}:
+                raise _Superseded
+            for asset in reading.assets:
+                found = reader.search(asset.descriptors, max(k, _MANY_COPIES), by, rerank, filters)
+                name = display_name(asset.facts.name, path.name)
+                results = _itself_first(found, path, name)[:k]
+                answers.append(Answer(path, name, results, "", asset.thumbnail))
+        return answers
 
-        for path in paths:
-            known = _recall(reader.store, path, limits)
-            if not known and not self._pool:
-                self._pool = LocalPool(Blender.find(self._blender), files=len(paths))
-            ahead.append((path, known or self._submit(Job(str(path), recipe, limits))))
-            if len(ahead) > 2 * core_count():
-                yield take()
-        # faiss and the cache load while Blender starts.
-        reader.warm_up()
-        while ahead:
-            yield take()
 
-    def _submit(self, job: Job) -> Future[Outcome]:
-        assert self._pool
-        return self._pool.submit(job)
-
-
-def _recall(store: Store, path: Path, limits: Limits) -> Reading | None:
+def _version_or_fault(path: Path, limits: Limits) -> Version | Fault:
     try:
         format_of(path)
         limits.check_file_size(path.stat().st_size)
-        version = version_of(path)
+        return version_of(path)
     except UnusableFileError as error:
-        return Reading(failure=str(error))
+        return Fault(str(error))
     except OSError as error:
-        return Reading(failure=f"it cannot be opened: {error.strerror}")
-    with store.consistent():
-        known = recall_reading(store, path, version, split=None)
-    return known[1] if known else None
+        return Fault(f"it cannot be opened: {error.strerror}")
 
 
 def _itself_first(results: list[Match], path: Path, name: str) -> list[Match]:

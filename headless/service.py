@@ -76,6 +76,7 @@ def _answer(request: Message, finder: Any, reply: Any) -> Iterator[Message]:
 
 
 def _index(request: Message, reply: Any) -> None:
+    from ..core.index.absences import CONFIRM
     from .launch import core_count
     from .updating import index_folders
 
@@ -85,6 +86,8 @@ def _index(request: Message, reply: Any) -> None:
         request["index"],
         jobs=min(max(2, core_count() - 1), 8, core_count()),
         retry=request["retry"],
+        allow_removals=request.get("allow_removals", False),
         progress=lambda done, total: reply({"done": done, "total": total}),
     )
-    reply({"failed": [[str(failure.path), failure.reason] for failure in report.failed]})
+    failed = [[str(one.path), one.reason.replace(f"; {CONFIRM}", "")] for one in report.failed]
+    reply({"failed": failed, "in_doubt": report.in_doubt})

@@ -1,133 +1,93 @@
-"""Running jobs in a background Blender that may crash, hang or have no GL."""
+"""Running jobs in a background Blender, so that a death costs no more than one asset."""
 
-import contextlib
-import re
-import signal
-import subprocess
-import tempfile
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import IO, Any
+from dataclasses import dataclass, replace
 
-from ..core.assets import Asset, Facts, Reading
-from ..core.errors import BlenderError, ModelError
-from ..core.model_folder import KINDS
-from . import wire
-from .jobs import Job
-from .launch import SYSTEM_LIBRARIES_REMEDY, Blender, renderers
+from ..core.assets import Fault, Needs
+from ..core.errors import ModelError
+from .faults import Death, fault_of
+from .jobs import Begun, Captured, Extracted, Finished, Job, Outcome
+from .launch import Blender
 from .networks import Networks
+from .supervised import Supervised
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """`assets` pairs each asset's facts with the recipe's products. A failed file has none.
+@dataclass
+class _Progress:
+    """How far a worker has come. `asset` is None while it is opening the file."""
 
-    A `passing` failure is of the disk or the network, and says nothing about the file.
-    """
+    asset: Begun | None = None
+    is_reading: bool = True
+    is_answered: bool = False
 
-    assets: list[tuple[Facts, dict[str, Any]]] = field(default_factory=list)
-    failure: str = ""
-    dependencies: list[Path] = field(default_factory=list)
-    passing: bool = False
-
-    def reading(self) -> Reading:
-        assets = [
-            Asset(
-                facts,
-                {kind: made[kind] for kind in KINDS if kind in made},
-                bytes(made.get("thumbnail", b"")),
-            )
-            for facts, made in self.assets
-        ]
-        return Reading(assets, self.failure, self.dependencies)
+    def blame(self, fault: Fault) -> Fault:
+        return replace(fault, name=self.asset.name) if self.asset else fault
 
 
-class Worker:
-    """One background Blender, started on first use and again after it dies."""
-
+class Worker(Supervised):
     def __init__(self, blender: Blender, threads: int = 1) -> None:
-        self._blender, self._threads = blender, threads
-        self._renderers = renderers()
-        self._process: subprocess.Popen[bytes] | None = None
-        self._log: IO[bytes] = tempfile.TemporaryFile("a+b")  # noqa: SIM115 - lives as we do
+        super().__init__(blender, "worker", threads)
         self._networks = Networks({}, threads)
-        self._closed = False
-        self.about: wire.Message = {}
-
-    def start(self) -> subprocess.Popen[bytes]:
-        """Blender aborts where it finds no GL, so a failed start is tried again with Cycles."""
-        while not (self._process and self._process.poll() is None):
-            if self._closed:
-                raise BlenderError("the worker was stopped")
-            renderer = self._renderers[0]
-            process = self._process = self._blender.start(
-                "worker", {"renderer": renderer}, self._log, self._threads
-            )
-            assert process.stdout
-            try:
-                wire.await_greeting(process.stdout)
-                self.about = wire.receive(process.stdout) | {"renderer": renderer}
-            except EOFError:
-                said = self._bury().strip().splitlines()[-1:]
-                if len(self._renderers) == 1:
-                    raise BlenderError(
-                        f"Blender does not start: {''.join(said)}. {SYSTEM_LIBRARIES_REMEDY}"
-                    ) from None
-                del self._renderers[0]
-        return self._process
 
     def run(self, job: Job) -> Outcome:
-        process = self.start()
-        assert process.stdin and process.stdout
-        self._log.truncate(0)
-        assets = []
+        outcome = Outcome()
+        while True:
+            progress = _Progress()
+            try:
+                self._follow(job, outcome, progress)
+                return outcome
+            except Death as death:
+                asset = progress.asset
+                fault = death.fault(job.limits, progress.is_reading)
+                is_one_of_many = bool(asset and asset.count > 1)
+                # A fresh worker shows whether the file is the cause. A wait is not worth repeating.
+                is_settled = job.apart or (death.timed_out and not is_one_of_many)
+            if self.is_stopped or (is_settled and not asset):
+                outcome.faults.append(fault)
+                return outcome
+            if is_settled and not progress.is_answered:
+                outcome.faults.append(progress.blame(fault))
+            start = asset.place + (is_settled or progress.is_answered) if asset else job.start
+            if asset and start == asset.count:
+                return outcome
+            job = replace(job, start=start, apart=True)
+
+    def _follow(self, job: Job, outcome: Outcome, progress: _Progress) -> None:
+        self.send(job)
         try:
-            wire.send(process.stdin, asdict(job))
-            while "facts" in (message := wire.receive(process.stdout)):
-                products = message.get("products") or self._compute(job, message)
-                assets.append((Facts(**message["facts"]), products))
-        except (EOFError, OSError):
-            return Outcome(failure=_cause_of_death(self._bury(), process.returncode, job))
-        if "fatal" in message:
-            raise ModelError(message["fatal"])
-        dependencies = [Path(name) for name in message["dependencies"]]
-        failure = message["failure"]
-        return Outcome([] if failure else assets, failure, dependencies, "passing" in message)
+            while not isinstance(reply := self.receive(), Finished):
+                match reply:
+                    case Needs():
+                        outcome.needs.stamps = reply.stamps | outcome.needs.stamps
+                    case Begun():
+                        progress.asset, progress.is_reading = reply, True
+                        progress.is_answered = False
+                    case Extracted():
+                        progress.is_reading = False
+                    case Captured():
+                        self._finish(job, reply, outcome, progress)
+                        progress.is_answered = True
+                    case Fault():
+                        outcome.faults.append(reply)
+                        progress.is_answered = True
+        except BaseException:
+            # Its remaining replies would be taken for those of the next job.
+            self.retire()
+            raise
+        if reply.fatal:
+            raise ModelError(reply.fatal)
+        # A failed allocation or import can leave a library unusable.
+        if any(fault.passing for fault in outcome.faults):
+            self.retire()
 
-    def stop(self) -> None:
-        """End the process. Safe from another thread, where it makes `run` return at once."""
-        self._closed = True
-        if process := self._process:
-            process.kill()
-
-    def close(self) -> None:
-        self.stop()
-        self._bury()
-        self._log.close()
-
-    def _compute(self, job: Job, asset: wire.Message) -> wire.Message:
-        if self._networks.models != job.recipe.models:
-            self._networks = Networks(job.recipe.models, self._threads)
-        return self._networks.compute(job.recipe.products, asset)
-
-    def _bury(self) -> str:
-        """Wait for a process that has stopped answering, and return the end of what it printed."""
-        if process := self._process:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(5)
-            with contextlib.suppress(OSError), process:
-                process.kill()
-            process.wait()
-        self._log.seek(max(0, self._log.seek(0, 2) - 20_000))
-        return self._log.read().decode(errors="replace")
-
-
-def _cause_of_death(log: str, status: int, job: Job) -> str:
-    if "Timeout (" in log:
-        return f"it took longer than the limit of {job.limits.seconds:g} seconds"
-    if re.search("alloc.* returns null|bad_alloc|MemoryError|out of memory", log, re.IGNORECASE):
-        return job.limits.out_of_memory
-    if status == -9:
-        return "Blender was killed while reading it, probably for lack of memory"
-    how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-    return f"Blender crashed while reading it ({how})"
+    def _finish(self, job: Job, asset: Captured, outcome: Outcome, progress: _Progress) -> None:
+        """Run the networks, if the worker's Blender could not."""
+        made = asset.made
+        if asset.inputs:
+            if self._networks.models != job.recipe.models:
+                self._networks = Networks(job.recipe.models, self._threads)
+            try:
+                made = made | self._networks.compute(job.recipe.products, asset.inputs)
+            except Exception as error:  # Numerical libraries raise anything at all.
+                outcome.faults.append(progress.blame(fault_of(error, job.limits, False)))
+                return
+        outcome.assets.append((asset.facts, made))

@@ -21,6 +21,7 @@ from ..core.default_models import default_model
 from ..core.errors import LookalikeError
 from ..core.files import SHIPPED, fingerprint, replacing
 from ..core.model_folder import MANIFEST, NETWORK, TRUNK, read_manifest, write_manifest
+from ..core.outputs import METRICS, check_model_output
 from ..core.spectral.features import DEFAULT_FEATURES
 from ..core.train_settings import PRESETS, TrainSettings
 from .jobs import Recipe
@@ -46,7 +47,7 @@ def train_mlvcnn(
     `up` is "z" if all the shapes stand along Z, "any" if not, and "auto" to look at them.
     """
     settings, workshop = settings or TrainSettings(), workshop or Workshop()
-    dataset, folder = find_dataset(absolute(data)), _model_folder(out, "shape")
+    dataset, folder = find_dataset(absolute(data)), check_model_output(absolute(out), "shape")
     workshop.check_torch()
     any_up = not _stands_on_z(dataset, workshop) if up == "auto" else up == "any"
     settings = replace(settings, views=replace(settings.views, any_up=any_up))
@@ -65,7 +66,7 @@ def train_mlvcnn(
         out=str(folder),
     )
     _complete(folder, trunk, settings)
-    (folder / "metrics.json").write_text(json.dumps(metrics, indent=2), "utf-8")
+    (folder / METRICS).write_text(json.dumps(metrics, indent=2), "utf-8")
     del metrics["history"]
     return metrics
 
@@ -87,7 +88,7 @@ def train_unlabelled(
         raise LookalikeError(
             "without labels, a model needs a frozen view network and its skip path"
         )
-    files, folder = find_files(absolute(data)), _model_folder(out, "shape")
+    files, folder = find_files(absolute(data)), check_model_output(absolute(out), "shape")
     workshop.check_torch()
     recipe, trunk = features_recipe(settings, workshop)
     assert trunk
@@ -118,7 +119,7 @@ def train_siamese(
 ) -> dict[str, Any]:
     """Write a pose model to `out`, and return its metrics on the test folders, if there are any."""
     workshop = workshop or Workshop()
-    dataset, folder = find_dataset(absolute(data)), _model_folder(out, "pose")
+    dataset, folder = find_dataset(absolute(data)), check_model_output(absolute(out), "pose")
     workshop.check_torch()
     product = f"spectral:{features}"
     assets, labels = workshop.labelled(dataset, Recipe([product]))
@@ -168,13 +169,6 @@ def _complete(folder: Path, trunk: Path | None, settings: TrainSettings) -> None
     for name in (TRUNK, NETWORK):
         (folder / f"new-{name}").replace(folder / name)
     write_manifest(folder, {"descriptor": "shape", "name": folder.name} | asdict(settings))
-
-
-def _model_folder(out: PathLike, kind: str) -> Path:
-    folder = absolute(out)
-    if (folder / MANIFEST).exists() and read_manifest(folder)["descriptor"] != kind:
-        raise LookalikeError(f"{folder} holds another kind of model; choose a new folder")
-    return folder
 
 
 def _stands_on_z(dataset: DataSet, workshop: Workshop) -> bool:

@@ -1,22 +1,26 @@
 """The `index` job, from its arguments to a saved index."""
 
 import os
+import tempfile
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from .. import core
 from ..core.default_models import named_models
 from ..core.errors import LookalikeError
+from ..core.index.cache_files import save_cache
+from ..core.index.folder import DATABASE
 from ..core.index.libraries import Library, add_library, library_of, list_libraries
-from ..core.index.models import settle_models
+from ..core.index.models import check_named_models, settle_models, sound_models
 from ..core.index.scan import NOT_STORABLE, is_storable, tidy_patterns
-from ..core.index.store import DATABASE, Store, read_store, write_store
+from ..core.index.store import Store, is_index, read_store, write_store
 from ..core.limits import Limits
-from .indexing import IndexReport, Progress, Update
+from .indexing import Progress, Update
 from .jobs import Recipe
 from .launch import Blender
 from .places import PathLike, absolute_all, index_folder
+from .planning import IndexReport, Plan
 from .pool import LocalPool, Pool
 
 
@@ -32,42 +36,78 @@ def index_folders(
     split: list[str] | None = None,
     limits: Limits | None = None,
     retry: bool = False,
+    dry_run: bool = False,
+    allow_removals: bool = False,
     progress: Progress = lambda done, total: None,
 ) -> IndexReport:
     """Add `folders` to the index, or bring it up to date with them. Other libraries are left alone.
 
     `exclude` and `split` are patterns, which each library remembers until they are given again.
+    `allow_removals` confirms that missing files are gone, where they might be only out of reach.
     """
     roots, place = _outermost(absolute_all(folders)), index_folder(index)
-    named, host, limits = (
-        named_models(absolute_all(models)),
-        Blender.find(blender),
-        limits or Limits(),
-    )
+    named, host = named_models(absolute_all(models)), Blender.find(blender)
+    limits = limits or Limits()
     _check_folders(roots, place)
-    with write_store(place) as store:
-        own = settle_models(store, named)
-        recipe = Recipe.of(own, [*own, "thumbnail"])
-        reader = f"{core.VERSION}, {host.identity()}, {limits}"
-        update = Update(store, recipe, limits, reader, retry)
+    with ExitStack() as stack:
+        if dry_run and not is_index(place):
+            place = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        store = stack.enter_context(write_store(place))
+        plan = Plan(store, reader_identity(host, limits), retry, allow_removals)
+        if dry_run:
+            check_named_models(store, named)
+            stack.callback(store.sql.rollback)
+            for library, start in _libraries(store, roots, exclude, split):
+                plan.add(library, start)
+            Update(store, plan, limits, dry=True).rehearse()
+            return plan.report
+        settle_models(store, named)
         with store.sql:
-            libraries = {
-                library.id: library for library in (add_library(store, root) for root in roots)
-            }
-        for root in roots:
-            library = library_of(list(libraries.values()), root)
-            assert library
-            if root != library.root and (exclude, split) != (None, None):
-                raise LookalikeError(f"patterns belong to a whole library; name {library.root}")
-            if exclude is not None:
-                library.state.exclude = tidy_patterns(exclude)
-            if split is not None:
-                library.state.split = tidy_patterns(split)
-            update.plan(library, library.relative(root))
-        with closing(_open_pool(host, jobs, scheduler, own, len(update))) as pool:
-            update.run(pool, progress)
-        save_cache(store)
-    return update.report
+            parts = _libraries(store, roots, exclude, split)
+        for library, start in parts:
+            plan.add(library, start)
+        with store.sql:
+            plan.save_layouts()
+        carry_out(store, plan, host, limits, progress, jobs, scheduler)
+    return plan.report
+
+
+def reader_identity(host: Blender, limits: Limits) -> str:
+    return f"{core.VERSION}, {host.identity()}, {limits}"
+
+
+def carry_out(
+    store: Store,
+    plan: Plan,
+    host: Blender,
+    limits: Limits,
+    progress: Progress,
+    jobs: int | None,
+    scheduler: str | None = None,
+) -> None:
+    models = sound_models(store)
+    with closing(_open_pool(host, jobs, scheduler, models, len(plan.changed))) as pool:
+        Update(store, plan, limits).run(pool, Recipe.of(models, [*models, "thumbnail"]), progress)
+    save_cache(store)
+
+
+def _libraries(
+    store: Store, roots: list[Path], exclude: list[str] | None, split: list[str] | None
+) -> list[tuple[Library, str]]:
+    """For each folder, its library and its place in that."""
+    libraries = {library.id: library for library in (add_library(store, root) for root in roots)}
+    parts = []
+    for root in roots:
+        library = library_of(list(libraries.values()), root)
+        assert library
+        if root != library.root and (exclude, split) != (None, None):
+            raise LookalikeError(f"patterns belong to a whole library; name {library.root}")
+        if exclude is not None:
+            library.state.exclude = tidy_patterns(exclude)
+        if split is not None:
+            library.state.split = tidy_patterns(split)
+        parts.append((library, library.relative(root)))
+    return parts
 
 
 def _open_pool(
@@ -78,20 +118,6 @@ def _open_pool(
 
         return FarmPool(scheduler, host, models)
     return LocalPool(host, jobs, files)
-
-
-def save_cache(store: Store) -> None:
-    """Rewrite the search cache if it is missing or behind. Otherwise faiss is not even imported."""
-    files = list(store.folder.glob(f"cache-{store.setting('cache')}-*"))
-    (newest,) = store.sql.execute("SELECT coalesce(max(id), 0) FROM assets").fetchone()
-    is_behind = store.sql.execute("SELECT 1 FROM removed LIMIT 1").fetchone()
-    sizes = sorted(file.stat().st_size for file in files)
-    if is_behind or store.setting("cached") != [newest, sizes] or not files:
-        from ..core.index.cache import SearchCache
-
-        sizes = sorted(file.stat().st_size for file in SearchCache(store).save())
-        with store.sql:
-            store.set_setting("cached", [newest, sizes])
 
 
 def _outermost(folders: list[Path]) -> list[Path]:

@@ -87,8 +87,8 @@ def write(build, path):
         ".fbx": bpy.ops.export_scene.fbx,
         ".blend": bpy.ops.wm.save_as_mainfile,
     }
-    path.unlink(missing_ok=True)
-    save[path.suffix](filepath=str(path))
+    if not path.exists():
+        save[path.suffix](filepath=str(path))
 
 
 def main(folder):

@@ -95,6 +95,15 @@ def obj_text(mesh):
     return _lines("v ", mesh.vertices) + _lines("f ", mesh.triangles + 1)
 
 
+def usd_text(mesh, name="mesh", more=""):
+    return (
+        f'def Mesh "{name}" {{\n{more}\nuniform token subdivisionScheme = "none"\n'
+        f"point3f[] points = {list(map(tuple, mesh.vertices.tolist()))}\n"
+        f"int[] faceVertexCounts = {[3] * len(mesh.triangles)}\n"
+        f"int[] faceVertexIndices = {mesh.triangles.ravel().tolist()}\n}}\n"
+    )
+
+
 def add_object(name, mesh, collection=None):
     import bpy
 
@@ -141,3 +150,21 @@ def run(*words, status=0, env=None):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return [json.loads(line) for line in done.stdout.splitlines()] or done.stderr
+
+
+def counts(report):
+    return report.added, report.updated, report.unchanged, report.removed
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def link_object(source, name):
+    """Link an object from a .blend file into the scene."""
+    import bpy
+
+    with bpy.data.libraries.load(str(source), link=True) as (_, wanted):
+        wanted.objects = [name]
+    bpy.context.scene.collection.objects.link(wanted.objects[0])
+    return wanted.objects[0]

@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import shutil
 import time
 import zipfile
 from pathlib import Path
@@ -258,6 +259,24 @@ def test_cancelling_keeps_what_is_done(session, library):
     bpy.ops.lookalike.remove_library(index=partial["index"], folder=partial["root"])
     settle(session)
     assert len(session.libraries()) == 1
+
+
+def test_missing_assets_are_kept_until_the_artist_forgets_them(session, library, tmp_path):
+    root = shutil.copytree(library / "lamp", tmp_path / "share")
+
+    def count():
+        settle(session)
+        return sum(one["assets"] for one in session.libraries() if one["root"] == str(root))
+
+    bpy.ops.lookalike.add_library(directory=str(root))
+    assert count() == 3
+    shutil.rmtree(root)
+    bpy.ops.lookalike.update_libraries()
+    assert (count(), session.in_doubt) == (3, 3)
+    bpy.ops.lookalike.forget_missing()
+    assert (count(), session.in_doubt) == (0, 0)
+    bpy.ops.lookalike.remove_library(index=session.libraries()[0]["index"], folder=str(root))
+    settle(session)
 
 
 def services():

@@ -3,16 +3,11 @@ import shutil
 import sqlite3
 
 import pytest
-from shapes import add_object, chair, lamp, run, save, table
+from shapes import add_object, chair, contents, counts, lamp, run, save, table
 
 from lookalike.core.index.store import write_store
 from lookalike.core.off import write_off
 from lookalike.headless import api
-from lookalike.headless.supervisor import Worker
-
-
-def counts(report):
-    return report.added, report.updated, report.unchanged, report.removed
 
 
 def paths(index, query, **options):
@@ -93,35 +88,6 @@ def test_failures_are_listed_every_time_but_not_retried(own, no_reading):
         api.index_folders(root, index, retry=True)
 
 
-@pytest.mark.parametrize("leaves_folder", [False, True])
-def test_an_unmounted_library_keeps_its_entries(own, leaves_folder):
-    root, index = own
-    away = root.rename(root.with_name("away"))
-    if leaves_folder:
-        root.mkdir()
-    line = run("index", root, "--index", index, status=3)[-1]
-    assert (line["removed"], "unreachable" in line["failed"][0]["reason"]) == (0, True)
-    assert len(paths(index, away / "lamp" / "lamp0.off")) == 9
-
-
-def test_a_linked_share_that_is_down_keeps_its_entries(own, tmp_path):
-    root, index = own
-    (root / "lamp").rename(tmp_path / "share")
-    (root / "lamp").symlink_to(tmp_path / "share")
-    assert counts(api.index_folders(root, index)) == (0, 0, 9, 0)
-    (tmp_path / "share").rename(tmp_path / "down")
-    report = api.index_folders(root, index)
-    assert (report.removed, [failure.path for failure in report.failed]) == (0, [root / "lamp"])
-
-
-def test_an_emptied_library_is_emptied(own, library):
-    root, index = own
-    for folder in list(root.iterdir()):
-        shutil.rmtree(folder)
-    assert counts(api.index_folders(root, index)) == (0, 0, 0, 9)
-    assert paths(index, library / "lamp" / "lamp0.off") == []
-
-
 def test_nested_folders_are_indexed_once(own, tmp_path, no_reading):
     root, index = own
     no_reading()
@@ -145,21 +111,6 @@ def test_odd_folders_and_files(own):
     assert (line["added"], line["unchanged"], len(line["failed"])) == (1, 9, 3)
 
 
-def test_an_unreadable_folder_keeps_its_entries(own, monkeypatch):
-    root, index = own
-    scandir = os.scandir
-
-    # Permissions do not bind root, so the refusal is acted out.
-    def refuse(path):
-        if path == root / "lamp":
-            raise PermissionError(13, "Permission denied")
-        return scandir(path)
-
-    monkeypatch.setattr(os, "scandir", refuse)
-    report = api.index_folders(root, index)
-    assert (report.removed, "Permission denied" in report.failed[0].reason) == (0, True)
-
-
 def test_exclude_and_split_are_remembered(own, scene):
     root, index = own
     add_object("seat", chair(3))
@@ -181,20 +132,6 @@ def test_assets_are_never_written_to(own, scene):
     assert {path: path.stat().st_mtime_ns for path in root.rglob("*")} == before
 
 
-@pytest.mark.parametrize(
-    "damage", [lambda file: file.unlink(), lambda file: file.write_bytes(b"x" * 9)]
-)
-def test_the_search_cache_can_be_lost(own, damage):
-    root, index = own
-    query = root / "lamp" / "lamp0.off"
-    expected = paths(index, query)
-    for file in index.glob("*.faiss"):
-        damage(file)
-    assert paths(index, query) == expected
-    api.index_folders(root, index)
-    assert [file.stat().st_size > 1000 for file in index.glob("*.faiss")] == [True, True]
-
-
 def test_clear_errors(own, tmp_path):
     root, index = own
     assert "is not a folder" in run("index", tmp_path / "typo", "--index", index, status=1)
@@ -210,26 +147,39 @@ def test_clear_errors(own, tmp_path):
     assert "is damaged" in run("index", root, "--index", index, status=1)
 
 
-def test_a_share_that_drops_during_a_run_loses_nothing(own, monkeypatch):
-    root, index = own
-    write_off(root / "lamp" / "lamp0.off", lamp(4))
-    run_job = Worker.run
-
-    def drop_first(worker, job):
-        away = root.rename(root.with_name("away"))
-        try:
-            return run_job(worker, job)
-        finally:
-            away.rename(root)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Worker, "run", drop_first)
-        report = api.index_folders(root, index)
-    assert (*counts(report), len(report.failed)) == (0, 0, 9, 0, 1)
-    assert counts(api.index_folders(root, index)) == (0, 1, 8, 0)
-
-
 def test_patterns_survive_indexing_a_parent_folder(own, tmp_path):
     root, index = own
     assert api.index_folders(root, index, exclude=["", "/lamp/"]).removed == 3
     assert counts(api.index_folders(tmp_path, index)) == (0, 0, 6, 0)
+
+
+def test_a_dry_run_foretells_the_run_and_changes_nothing(own, tmp_path, monkeypatch):
+    root, index = own
+    new = write_off(root / "new.off", chair(5))
+    changed = write_off(root / "lamp" / "lamp0.off", table(4))
+    (root / "table" / "table2.off").rename(root / "moved.off")
+    (root / "chair" / "chair1.off").unlink()
+    (tmp_path / "second").mkdir()
+    before = contents(index)
+    words = "index", root, tmp_path / "second", "--index", index
+    with monkeypatch.context() as patch:
+        patch.setenv("LOOKALIKE_RENDERER", "none may start")
+        (dry,) = run(*words, "--dry-run")
+        assert run("index", root, "--index", tmp_path / "new", "--dry-run")[0]["added"] == 9
+    assert (contents(index), (tmp_path / "new").exists()) == (before, False)
+    assert dry["to_read"] == [str(changed), str(new)]
+    assert [one["name"] for one in dry["removals"]] == ["chair1", "table2"]
+    ignored = {"to_read": 0, "seconds": 0}
+    assert run(*words)[0] | ignored == dry | ignored
+
+
+def test_recycle_bins_are_passed_over_and_unread_formats_are_counted(own, library):
+    root, index = own
+    bins = ["$RECYCLE.BIN/S-1-5", "a/#recycle", "@Recycle", "RECYCLER/S-1-5-21", "a/@eaDir"]
+    for folder in [*bins, "Recycler", "Trash"]:
+        (root / folder).mkdir(parents=True)
+        shutil.copy(library / "lamp" / "lamp0.off", root / folder)
+    for name in ("a.max", "b.MAX", "c.zip", "notes.txt"):
+        (root / name).touch()
+    report = api.index_folders(root, index)
+    assert (report.added, report.skipped) == (2, {".max": 2, ".zip": 1})

@@ -3,7 +3,7 @@ import io
 import numpy as np
 import pytest
 from PIL import Image
-from shapes import add_object, box, chair, lamp, obj_text, read, save, table
+from shapes import add_object, box, chair, lamp, link_object, obj_text, read, save, table
 
 from lookalike.core.congruence import Shape, are_same
 from lookalike.core.formats import FORMATS
@@ -147,15 +147,13 @@ def test_a_linked_library_is_a_dependency_and_is_named_when_missing(scene, worke
     add_object("chair", chair())
     source = save(tmp_path / "source.blend")
     scene.ops.wm.read_homefile(use_empty=True)
-    with scene.data.libraries.load(str(source), link=True) as (_, wanted):
-        wanted.objects = ["chair"]
-    scene.context.scene.collection.objects.link(wanted.objects[0])
+    link_object(source, "chair")
     path = save(tmp_path / "user.blend")
     assert is_chair(read(worker, path))
     source.unlink()
     outcome = read(worker, path)
     assert "source.blend is missing" in outcome.failure
-    assert outcome.dependencies == [source]
+    assert list(outcome.needs.stamps) == [str(source)]
 
 
 def test_usd_layers_are_dependencies(scene, worker, tmp_path):
@@ -166,11 +164,11 @@ def test_usd_layers_are_dependencies(scene, worker, tmp_path):
     (tmp_path / "top.usda").write_text("#usda 1.0\n(\nsubLayers = [@./parts/layer.usdc@]\n)\n")
     outcome = read(worker, tmp_path / "top.usda")
     assert is_chair(outcome)
-    assert outcome.dependencies == [layer]
+    assert list(outcome.needs.stamps) == [str(layer)]
     layer.unlink()
     outcome = read(worker, tmp_path / "top.usda")
     assert "layer.usdc, which is missing" in outcome.failure
-    assert outcome.dependencies == [layer]
+    assert list(outcome.needs.stamps) == [str(layer)]
 
 
 def test_embedded_scripts_never_run(scene, worker, tmp_path):

@@ -101,12 +101,25 @@ def test_filters(own, scene, tmp_path):
             {"name": "elegante CHAISE"},
         ):
             assert passing(**filters) == {"Chaise Élégante"}
-        assert passing(catalog="Furn") == passing(name="%") == set()
+        assert passing(name="%") == set()
+        with pytest.raises(api.LookalikeError, match="nearest are: Furniture, Furniture/Seats"):
+            passing(catalog="Furnture")
+        with pytest.raises(api.LookalikeError, match="not valid UTF-8"):
+            passing(name="caf\udce9")
         assert passing(min_size=1.45) == {"table1", "table2"}
         assert passing(max_triangles=60, max_size=1.2) == {"table0"}
         assert passing(min_triangles=100, name="2") == {"lamp2"}
-        with pytest.raises(api.LookalikeError, match="no library 'third'"):
-            passing(library="third")
+        with pytest.raises(
+            api.LookalikeError, match=r"no library 'secnd'; the nearest are: \S*second,"
+        ):
+            passing(library="secnd")
+
+
+def test_a_link_into_a_content_store_is_a_query(own, tmp_path):
+    root, index = own
+    (root / "seat.off").symlink_to(write_off(tmp_path / "store" / "3fa9c1", chair(4)))
+    api.index_folders(root, index)
+    assert run("search", root / "seat.off", "--index", index)[0]["results"][0]["name"] == "seat"
 
 
 def test_doctor():

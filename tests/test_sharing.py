@@ -130,3 +130,25 @@ def test_a_clustered_index_agrees_with_exact_search(tmp_path, monkeypatch):
             )
             exact = least + np.argsort(-vectors[least:] @ vectors[row])[:10]
             assert [int(match.name) for match in found] == exact.tolist()
+
+
+def test_a_published_folder_that_is_copied_still_finds_the_library(own, tmp_path):
+    root, index = own
+    api.publish(root / ".lookalike", index)
+    copy = shutil.copytree(root / ".lookalike", tmp_path / "laptop" / "index")
+    shutil.copytree(root / "chair", tmp_path / "laptop" / "chair")
+    assert [library.root for library in api.info(copy).libraries] == [root]
+
+
+def test_publishing_does_not_break_a_search(own, tmp_path):
+    root, index = own
+    share = api.publish(tmp_path / "share", index)
+    unknown = [write_off(tmp_path / f"{number}.off", chair(0.1 + number)) for number in range(2)]
+    queries = [*sorted(root.rglob("*.off")), *unknown]
+    with api.Searcher(share) as searcher:
+        for answer, query in zip(searcher.search(queries, 1), queries, strict=True):
+            for _ in range(3):
+                api.publish(share, index)
+            (match,) = answer.results
+            assert match.name == (f"chair{query.stem}" if query in unknown else query.stem)
+            assert searcher.thumbnail(match).startswith(b"RIFF")

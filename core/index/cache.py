@@ -11,7 +11,9 @@ import faiss
 import numpy as np
 
 from ..mesh import Array
+from .cache_files import checksums, has_checksums, is_intact, newest_asset
 from .columns import Columns
+from .folder import cache_files
 from .store import Store
 from .vectors import load_vectors, stack_vectors
 
@@ -59,9 +61,12 @@ class SearchCache:
         _, rows = index.search(queries, count, params=options)
         return np.where(rows >= 0, self.columns.ids[rows], -1)
 
-    def save(self) -> list[Path]:
+    def save(self) -> None:
         """Write a cache of the whole store, and retire older ones. Only for the index's writer."""
         with self._store.consistent():
+            # What cannot be checked must not be given a checksum now.
+            if not has_checksums(self._store):
+                self._token = self._store.setting("cache")
             self.refresh()
             if self._has_outgrown():
                 self.columns, self._vectors = Columns(), {}
@@ -74,18 +79,25 @@ class SearchCache:
         np.savez(self._path("columns.npz"), **self.columns.arrays())
         with self._store.sql:
             self._store.set_setting("cache", self._token)
+            self._store.set_setting("cache checksums", checksums(self._store))
+            self._store.set_setting("cached up to", newest_asset(self._store))
             self._store.sql.execute("DELETE FROM removed")
-        for old in self._store.folder.glob("cache-*"):
+        for old in cache_files(self._store.folder):
             if self._token not in old.name:
                 with suppress(PermissionError):  # Windows, while a reader is loading it.
                     old.unlink()
-        return list(self._store.folder.glob(self._path("*").name))
 
     def _path(self, name: str) -> Path:
         return self._store.folder / f"cache-{self._token}-{name}"
 
     def _load(self) -> None:
         self.columns, self._vectors = Columns(), {}
+        # One without checksums is worth the risk only where building it again would take long.
+        if has_checksums(self._store):
+            if not is_intact(self._store):
+                return
+        elif self._store.count_assets() < CLUSTER_FROM:
+            return
         # Whatever is wrong with a cache, the remedy is the same: build it again from the store.
         with suppress(OSError, RuntimeError, ValueError, EOFError, MemoryError, zipfile.BadZipFile):
             with np.load(self._path("columns.npz")) as arrays:

@@ -3,19 +3,23 @@
 import re
 import unicodedata
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, fields
+from difflib import SequenceMatcher
 from functools import cached_property, lru_cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
 
-from ..errors import LookalikeError
+from ..errors import LookalikeError, UnknownFilterError
 from ..mesh import Array
+from .absences import folders_above
 from .libraries import Library
-from .scan import is_within
+from .scan import is_storable, is_within
 from .store import Store
+
+_SUGGESTED = 5
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,10 @@ class Filters:
     max_size: float = float("inf")
     min_triangles: int = 0
     max_triangles: float = float("inf")
+
+    def __post_init__(self) -> None:
+        if not is_storable(self.name):
+            raise LookalikeError("the name is not valid UTF-8; check the terminal's encoding")
 
 
 def _empty(kind: type) -> Callable[[], Array]:
@@ -133,20 +141,31 @@ def _code(catalog_id: str) -> int:
 
 
 def _library_ids(wanted: str, libraries: list[Library]) -> list[int]:
-    folder = Path(wanted).resolve()
+    folder = Path(wanted).expanduser().resolve()
     ids = [
         one.id for one in libraries if one.root == folder or _fold(one.root.name) == _fold(wanted)
     ]
     if not ids:
-        roots = ", ".join(str(library.root) for library in libraries)
-        raise LookalikeError(f"the index has no library '{wanted}'; it has: {roots}")
+        raise unknown("library", wanted, [str(library.root) for library in libraries])
     return ids
 
 
 def _catalog_codes(wanted: str, libraries: list[Library]) -> list[int]:
-    return [
-        _code(id)
-        for library in libraries
-        for id, path in library.state.catalogs.items()
-        if is_within(_fold(path), _fold(wanted).strip("/"))
-    ]
+    paths = [item for library in libraries for item in library.state.catalogs.items()]
+    codes = [_code(id) for id, path in paths if is_within(_fold(path), _fold(wanted).strip("/"))]
+    if not codes:
+        levels = {level for _, path in paths for level in (path, *folders_above(path))}
+        raise unknown("catalog", wanted, levels - {""})
+    return codes
+
+
+def unknown(what: str, wanted: str, paths: Collection[str]) -> UnknownFilterError:
+    """The error for a mistyped path, which names the nearest real ones."""
+
+    def likeness(path: str) -> float:
+        forms = (path, re.split(r"[/\\]", path)[-1])
+        return max(SequenceMatcher(None, _fold(wanted), _fold(form)).ratio() for form in forms)
+
+    nearest = sorted(sorted(paths), key=likeness, reverse=True)[:_SUGGESTED]
+    advice = f"the nearest are: {', '.join(nearest)}" if nearest else "it has none"
+    return UnknownFilterError(f"the index has no {what} '{wanted}'; {advice}")

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..assets import Asset, Facts, Reading, Version, stamp_of, version_of
-from .libraries import Library
+from ..assets import UNSETTLED, Asset, Facts, Needs, Reading, Version, in_words, version_of
+from ..stamps import stamp_of
+from .libraries import Library, list_libraries
 from .store import Store
 
 _COLUMNS = "id, path, stamp, digest, dependencies, failure, reader, split"
@@ -43,13 +45,16 @@ def list_files(store: Store, library: Library) -> dict[str, FileRecord]:
     return {row[1]: FileRecord(*row) for row in rows}
 
 
-def count_file_assets(store: Store, library: Library) -> dict[int, int]:
+def asset_names(store: Store, library: Library) -> dict[int, list[str]]:
+    """The names of each file's assets, by the file's id."""
     rows = store.sql.execute(
-        "SELECT file, count(*) FROM assets JOIN files ON files.id = file WHERE library = ? "
-        "GROUP BY file",
+        "SELECT file, name FROM assets JOIN files ON files.id = file WHERE library = ?",
         (library.id,),
     )
-    return dict(rows)
+    names: dict[int, list[str]] = {}
+    for file, name in rows:
+        names.setdefault(file, []).append(name)
+    return names
 
 
 def recall_reading(
@@ -59,23 +64,28 @@ def recall_reading(
 
     `split` is whether it must have been split into its objects; None takes either.
     """
+    if version == UNSETTLED:
+        return None
     rows = store.sql.execute(
         f"SELECT {_COLUMNS} FROM files WHERE digest = ? AND failure = '' "
         # The file's own record comes first, so that touching it changes nothing.
         "ORDER BY path = substr(?, -length(path)) DESC LIMIT 20",
-        (version.digest, path.as_posix().encode(errors="replace").decode()),
+        (version.digest, _storable(path.as_posix())),
     )
     for record in [FileRecord(*row) for row in rows]:
-        needs = {
+        digests = {
             _resolve(path.parent, name): digest
             for name, _, digest in json.loads(record.dependencies)
         }
+        needs = Needs()
+        needs.add(*digests)
         if (
             Path(record.path).suffix.lower() == path.suffix.lower()
             and split in (None, record.split)
-            and all(_version(need).digest == digest for need, digest in needs.items())
+            and UNSETTLED.digest not in digests.values()
+            and all(_version(need).digest == digest for need, digest in digests.items())
         ):
-            return record, Reading(load_assets(store, record), dependencies=list(needs))
+            return record, Reading(load_assets(store, record), needs=needs)
     return None
 
 
@@ -109,6 +119,17 @@ def asset_dependencies(store: Store, asset: int, path: Path) -> list[Path]:
     return [_resolve(path.parent, name) for (needs,) in rows for name, _, _ in json.loads(needs)]
 
 
+def all_dependencies(store: Store) -> Iterator[tuple[Path, Path]]:
+    """Each indexed file that needs another, with that other."""
+    roots = {library.id: library.root for library in list_libraries(store)}
+    rows = store.sql.execute(
+        "SELECT library, path, dependencies FROM files WHERE dependencies != '[]'"
+    ).fetchall()
+    for library, name, needs in rows:
+        path = roots[library] / name
+        yield from ((path, _resolve(path.parent, need)) for need, _, _ in json.loads(needs))
+
+
 def save_file(
     store: Store,
     library: Library,
@@ -119,11 +140,11 @@ def save_file(
     split: bool,
 ) -> None:
     """Replace the record of the file at `path`. The caller commits."""
-    needs = _describe_needs(library.root / path, reading)
+    needs, failure = _describe_needs(library.root / path, reading), in_words(reading.faults)
     store.sql.execute("DELETE FROM files WHERE library = ? AND path = ?", (library.id, path))
     file = store.sql.execute(
         "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (library.id, path, version.stamp, version.digest, needs, reading.failure, reader, split),
+        (library.id, path, version.stamp, version.digest, needs, _storable(failure), reader, split),
     ).lastrowid
     for asset in reading.assets:
         facts = asset.facts
@@ -166,10 +187,17 @@ def remove_files(store: Store, records: list[FileRecord]) -> None:
 
 
 def _describe_needs(path: Path, reading: Reading) -> str:
-    versions = {need: _version(need) for need in sorted(reading.dependencies)}
-    return json.dumps(
-        [[_name_from(path.parent, need), one.stamp, one.digest] for need, one in versions.items()]
-    )
+    described = []
+    for need, stamp in sorted(reading.needs.stamps.items()):
+        version = _version(Path(need))
+        if version.stamp != stamp:
+            version = UNSETTLED
+        described.append([_name_from(path.parent, Path(need)), version.stamp, version.digest])
+    return json.dumps(described)
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()
 
 
 def _resolve(folder: Path, name: str) -> Path:
@@ -192,5 +220,8 @@ def _version_at(path: Path, stamp: str) -> Version:
     """Hashes a library or texture once, however many files use it."""
     try:
         return version_of(path)
-    except (OSError, ValueError):
+    except ValueError:
         return Version(stamp, "")
+    except OSError:
+        # It may be readable next time without having changed.
+        return UNSETTLED if stamp else Version("", "")

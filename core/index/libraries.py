@@ -9,6 +9,8 @@ from pathlib import Path, PurePosixPath
 from ..files import fingerprint, replacing, user_folder
 from .store import Store
 
+_WITNESSES = 16
+
 
 @dataclass
 class LibraryState:
@@ -64,8 +66,22 @@ def _local_root(store: Store, id: int, root: str) -> Path:
         return Path(root)
     if mapped := mapped_roots(store.published).get(root):
         return Path(mapped)
+    if id in store.found_roots:
+        return store.found_roots[id]
+    # Beside a copy of the published folder there may be any other folder, so files are looked for.
     nearby = Path(os.path.normpath(store.published / store.nearby.get(str(id), root)))
-    return nearby if nearby.is_dir() else Path(root)
+    rows = store.sql.execute("SELECT path FROM files WHERE library = ? LIMIT ?", (id, _WITNESSES))
+    names = [name for (name,) in rows]
+    counts = {
+        place: sum(os.path.isfile(place / name) for name in names) if os.path.isdir(place) else 0
+        for place in dict.fromkeys([nearby, Path(root)])
+    }
+    best = max(counts, key=counts.__getitem__)
+    if not counts[best]:
+        return Path(root)
+    if counts[best] == len(names):
+        store.found_roots[id] = best
+    return best
 
 
 def library_of(libraries: list[Library], path: Path) -> Library | None:

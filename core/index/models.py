@@ -1,12 +1,16 @@
 """The copies of its models that an index carries, so that two models never mix in it."""
 
 import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from ..default_models import with_defaults
 from ..errors import ModelError
 from ..files import replacing
 from ..model_folder import model_files, model_identity
+from ..stamps import stamp_of
 from .store import Store
 
 
@@ -15,32 +19,60 @@ def index_models(store: Store) -> dict[str, Path]:
     return {kind: store.folder / "models" / identity for kind, identity in identities.items()}
 
 
-def settle_models(store: Store, named: dict[str, Path]) -> dict[str, Path]:
-    """Give a new index its models. An older one keeps its own, and refuses others."""
+def sound_models(store: Store, kinds: Iterable[str] | None = None) -> dict[str, Path]:
+    """The models, checked: a damaged network can still load, and then give wrong descriptors."""
+    models = index_models(store)
+    for kind in models if kinds is None else kinds:
+        if not is_whole(models[kind]):
+            raise ModelError(
+                f"the {kind} model in {models[kind]} is missing or damaged; {store.remedy}"
+            )
+    return models
+
+
+def is_whole(folder: Path) -> bool:
+    """Whether a model's folder still holds the content that it is named after."""
+    with suppress(ModelError, OSError):
+        stamps = tuple(stamp_of(folder / name) for name in model_files(folder))
+        return _identity_at(folder, stamps) == folder.name
+    return False
+
+
+def check_named_models(store: Store, named: dict[str, Path]) -> bool:
+    """True if the index keeps its models. One that holds assets refuses others."""
     own = index_models(store)
     differing = [
         kind for kind in named if kind not in own or own[kind].name != model_identity(named[kind])
     ]
-    if own and not differing:
-        return own
-    if own and store.count_assets():
+    if own and differing and store.count_assets():
         raise ModelError(
             f"{store.folder} was built with another {differing[0]} model; "
             "move it to this one with `lookalike migrate`, or use a new --index folder"
         )
-    models = with_defaults(own | named)
-    identities = {kind: copy_model(folder, store.folder) for kind, folder in models.items()}
-    with store.sql:
-        store.set_setting("models", identities)
-        store.set_setting("cache", None)
-    return index_models(store)
+    return bool(own) and not differing
+
+
+def settle_models(store: Store, named: dict[str, Path]) -> dict[str, Path]:
+    """Give a new index its models."""
+    if not check_named_models(store, named):
+        models = with_defaults(index_models(store) | named)
+        identities = {kind: copy_model(folder, store.folder) for kind, folder in models.items()}
+        with store.sql:
+            store.set_setting("models", identities)
+            store.set_setting("cache", None)
+    return sound_models(store)
 
 
 def copy_model(folder: Path, index: Path) -> str:
-    identity = model_identity(folder)
-    if not (index / "models" / identity).exists():
-        with replacing(index / "models" / identity) as partial:
-            partial.mkdir()
-            for name in model_files(folder):
-                shutil.copyfile(folder / name, partial / name)
-    return identity
+    """Put a model into an index, or mend the copy that is there."""
+    copy = index / "models" / model_identity(folder)
+    if not is_whole(copy):
+        for name in model_files(folder):
+            with replacing(copy / name) as partial:
+                shutil.copyfile(folder / name, partial)
+    return copy.name
+
+
+@lru_cache(32)
+def _identity_at(folder: Path, stamps: tuple[str, ...]) -> str:
+    return model_identity(folder)

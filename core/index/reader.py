@@ -106,6 +106,18 @@ def load_entries(store: Store, ids: list[int]) -> list[Entry]:
     return [_entry(libraries[row[0]], row[1:]) for row in rows]
 
 
+def current_id(store: Store, entry: Entry) -> int:
+    """The id that an asset from an earlier state of the index has now, or 0 if it is gone."""
+    ids = [one.id for one in list_libraries(store) if one.root == entry.library]
+    path = entry.path.relative_to(entry.library).as_posix()
+    row = store.sql.execute(
+        "SELECT assets.id FROM files JOIN assets ON file = files.id "
+        "WHERE library = ? AND path = ? AND kind = ? AND name IN (?, '')",
+        (min(ids, default=0), path, entry.kind, entry.name),
+    ).fetchone()
+    return int(row[0]) if row else 0
+
+
 def load_thumbnail(store: Store, asset: int) -> bytes:
     """A WebP image, or nothing if the asset has gone since it was found."""
     row = store.sql.execute("SELECT image FROM thumbnails WHERE asset = ?", (asset,)).fetchone()

@@ -3,24 +3,40 @@
 import fnmatch
 import os
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..assets import stamp_of
 from ..catalogs import CATALOG_FILE
-from ..formats import FORMATS
+from ..formats import FORMATS, UNREAD_FORMATS
+from ..stamps import stamp_of
 from .libraries import Library
+
+# Recycle bins, snapshots and the like, as Windows, macOS and file servers name them.
+_HOUSEKEEPING = re.compile(
+    r"(^|/)(\$recycle\.bin|[#@]recycle(bin)?|recycler/s-1-[\d-]+|network trash folder"
+    r"|[#~]snapshots?|@recently-snapshot|@sharesnap|@eadir|__macosx|lost\+found"
+    r"|system volume information)$",
+    re.IGNORECASE,
+)
 
 
 @dataclass
 class Scan:
-    """Paths are relative to the library. What lies in an `unreachable` one may well still exist."""
+    """Paths are relative to the library.
+
+    `unreachable` folders exist but cannot be listed. `missing` ones were expected, as where a
+    link leads nowhere. `numbers` has the file number of each folder that was listed.
+    """
 
     stamps: dict[str, str] = field(default_factory=dict)
     unreachable: dict[str, str] = field(default_factory=dict)
+    missing: set[str] = field(default_factory=set)
     mounts: dict[str, str] = field(default_factory=dict)
+    numbers: dict[str, int] = field(default_factory=dict)
     catalog_files: list[Path] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
 
 
 NOT_STORABLE = "its path is not valid UTF-8; rename it"
@@ -51,10 +67,16 @@ def matcher(patterns: list[str]) -> Callable[[str], bool]:
     )
 
 
+def passed_over(library: Library) -> Callable[[str], bool]:
+    """Tests the relative path of a file or folder, but not the folders above it."""
+    is_excluded = matcher(library.state.exclude)
+    return lambda path: is_excluded(path) or bool(_HOUSEKEEPING.search(path))
+
+
 def scan_library(library: Library, start: str, known_folders: set[str]) -> Scan:
     """Find the asset files under `start`. Hidden files and folders are passed over."""
     scan = Scan()
-    is_excluded = matcher(library.state.exclude)
+    is_excluded = passed_over(library)
     seen: set[str] = set()
     # Links wait until last, so that a folder that has a real path in the library goes by that.
     folders: list[tuple[str, int | None]] = [(start, None)]
@@ -65,6 +87,9 @@ def scan_library(library: Library, start: str, known_folders: set[str]) -> Scan:
             status = (library.root / folder).stat()
             with os.scandir(library.root / folder) as listing:
                 entries = sorted(listing, key=lambda entry: entry.name, reverse=True)
+        except (FileNotFoundError, NotADirectoryError):
+            scan.missing.add(folder)
+            continue
         except OSError as error:
             scan.unreachable[folder] = f"the folder is unreachable: {error.strerror}"
             continue
@@ -74,10 +99,7 @@ def scan_library(library: Library, start: str, known_folders: set[str]) -> Scan:
         if place in seen:
             continue
         seen.add(place)
-        # An unmounted share leaves an empty folder, and not the same one.
-        if not entries and library.state.mounts.get(folder, identity) != identity:
-            scan.unreachable[folder] = "the folder is unreachable: it looks unmounted"
-            continue
+        scan.numbers[folder] = status.st_ino
         if status.st_dev != parent_device:
             scan.mounts[folder] = identity
         for entry in entries:
@@ -91,11 +113,14 @@ def scan_library(library: Library, start: str, known_folders: set[str]) -> Scan:
             elif entry.is_dir():
                 folders.append((path, status.st_dev))
                 continue
-            is_asset = entry.name[entry.name.rfind(".") :].lower() in FORMATS
+            suffix = entry.name[entry.name.rfind(".") :].lower()
+            is_asset = suffix in FORMATS
             if is_asset and not is_storable(path):
                 scan.unreachable[path] = NOT_STORABLE
             elif is_asset:
                 scan.stamps[path] = stamp_of(entry.path)
+            elif suffix in UNREAD_FORMATS:
+                scan.skipped[suffix] += 1
             elif entry.name == CATALOG_FILE:
                 scan.catalog_files.append(Path(entry.path))
     return scan

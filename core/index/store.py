@@ -4,17 +4,17 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ..errors import IndexFolderError
+from ..errors import DamagedIndexError, IndexFolderError
+from .folder import DATABASE, LOCK, POINTER, snapshot_folders
 
 FORMAT = 1
-DATABASE = "index.sqlite"
-# In a published index, this file names the current snapshot.
-POINTER = "current.json"
+_REPAIR = "run `lookalike verify --repair`"
+_PUBLISH_AGAIN = "verify the index that it was published from, and publish again"
 
 _SCHEMA = f"""
 BEGIN;
@@ -70,22 +70,36 @@ COMMIT;
 class Store:
     """An open index folder. Use `read_store` or `write_store` to get one."""
 
-    def __init__(self, folder: Path, mode: str) -> None:
+    def __init__(self, folder: Path, mode: str, published: Path | None = None) -> None:
         self.folder = folder
         # For a snapshot: the published folder, and the way from it to each library.
-        self.published: Path | None = None
+        self.published = published
         self.nearby: dict[str, str] = {}
+        self.found_roots: dict[int, Path] = {}
+        self.remedy = _PUBLISH_AGAIN if published else _REPAIR
         # An empty host keeps a Windows share's "//server" in the path, as SQLite requires.
         before_drive = "/" if folder.drive.endswith(":") else ""
-        address = f"file://{before_drive}{quote(folder.as_posix(), '/:')}"
-        with plain_errors(folder):
+        address = f"file://{before_drive}{quote(os.fsencode(folder.as_posix()), '/:')}"
+        with self.plain_errors(), ExitStack() as on_failure:
             # The default rollback journal is used because WAL does not work on network shares.
             self.sql = sqlite3.connect(f"{address}/{DATABASE}?{mode}", uri=True, timeout=60)
+            on_failure.callback(self.close)
             self.sql.execute("PRAGMA foreign_keys = ON")
             (self.format,) = self.sql.execute("PRAGMA user_version").fetchone()
-        if self.format > FORMAT:
-            self.close()
-            raise IndexFolderError(f"{folder} was made by a newer Lookalike; upgrade to open it")
+            tables = {name for (name,) in self.sql.execute("SELECT name FROM sqlite_master")}
+            if tables and not (self.format and {"libraries", "descriptors"} <= tables):
+                raise IndexFolderError(
+                    f"{folder / DATABASE} was not written by Lookalike; choose another folder"
+                )
+            if self.format > FORMAT:
+                raise IndexFolderError(
+                    f"{folder} was made by a newer Lookalike; upgrade to open it"
+                )
+            on_failure.pop_all()
+
+    def create(self) -> None:
+        self.sql.executescript(_SCHEMA)
+        self.format = FORMAT
 
     def close(self) -> None:
         self.sql.close()
@@ -103,28 +117,51 @@ class Store:
     @contextmanager
     def consistent(self) -> Iterator[None]:
         """Reads in this block see one state of the index, even while it is being updated."""
-        with plain_errors(self.folder):
+        with self.plain_errors():
             self.sql.execute("SAVEPOINT reading")
             try:
                 yield
             finally:
                 self.sql.execute("RELEASE reading")
 
+    @contextmanager
+    def plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise IndexFolderError(f"the index in {self.folder} cannot be used: {error}") from error
+        except sqlite3.DatabaseError as error:
+            if type(error) is not sqlite3.DatabaseError:
+                raise
+            raise DamagedIndexError(self.folder, str(error), self.remedy) from error
+
 
 def is_index(folder: Path) -> bool:
-    return any(os.path.isfile(folder / name) for name in (DATABASE, POINTER))
+    return os.path.isfile(folder / DATABASE) or is_published(folder)
+
+
+def is_published(folder: Path) -> bool:
+    """Other programs write files of the pointer's name too."""
+    if os.path.isfile(folder / DATABASE) or not os.path.isfile(folder / POINTER):
+        return False
+    with suppress(ValueError):
+        pointer = json.loads((folder / POINTER).read_bytes())
+        return isinstance(pointer, dict) and {"snapshot", "nearby"} <= pointer.keys()
+    return bool(snapshot_folders(folder))
 
 
 def read_store(folder: Path) -> Store:
     """A working index, or the current snapshot of a published one."""
-    if (folder / POINTER).is_file():
+    if is_published(folder):
         try:
             pointer = json.loads((folder / POINTER).read_bytes())
-            snapshot, nearby = folder / "snapshots" / pointer["snapshot"], pointer["nearby"]
-        except (ValueError, KeyError, TypeError) as error:
-            raise IndexFolderError(f"{folder / POINTER} is damaged; publish again") from error
-        store = Store(snapshot, "mode=ro&immutable=1")
-        store.published, store.nearby = folder, nearby
+            snapshot, nearby = folder / "snapshots" / pointer["snapshot"], dict(pointer["nearby"])
+        except (ValueError, TypeError) as error:
+            raise DamagedIndexError(folder, f"{POINTER}: {error}", _PUBLISH_AGAIN) from error
+        if not os.path.isfile(snapshot / DATABASE) or not (snapshot / DATABASE).stat().st_size:
+            raise DamagedIndexError(folder, "its current snapshot is missing", _PUBLISH_AGAIN)
+        store = Store(snapshot, "mode=ro&immutable=1", folder)
+        store.nearby = nearby
         return store
     if (folder / DATABASE).is_file():
         # "rw" still opens a write-protected file, and can undo what a killed writer left half done.
@@ -138,37 +175,33 @@ def read_store(folder: Path) -> Store:
 @contextmanager
 def write_store(folder: Path, create: bool = True) -> Iterator[Store]:
     """The index, with other writers locked out."""
-    from filelock import FileLock, Timeout
-
     if not create:
         read_store(folder).close()
-    if (folder / POINTER).exists():
-        raise IndexFolderError(
-            f"{folder} is published and read-only; update the index that it was published from"
-        )
-    with plain_errors(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(folder / "writer.lock").acquire(timeout=1)
-        except Timeout as error:
-            raise IndexFolderError(
-                f"another process is updating {folder}; try again when it has finished"
-            ) from error
-        with lock, closing(Store(folder, "mode=rwc")) as store:
-            if not store.format:
-                store.sql.executescript(_SCHEMA)
-            yield store
+    with writer_lock(folder), closing(Store(folder, "mode=rwc")) as store, store.plain_errors():
+        if not store.format:
+            store.create()
+        yield store
 
 
 @contextmanager
-def plain_errors(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.OperationalError as error:
-        raise IndexFolderError(f"the index in {folder} cannot be used: {error}") from error
-    except sqlite3.DatabaseError as error:
-        if type(error) is not sqlite3.DatabaseError:
-            raise
+def writer_lock(folder: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    if is_published(folder):
         raise IndexFolderError(
-            f"the index in {folder} is damaged ({error}); restore it, or delete it and index again"
+            f"{folder} is published and read-only; update the index that it was published from"
+        )
+    # Taking the lock empties its file.
+    if os.path.isfile(folder / LOCK) and (folder / LOCK).stat().st_size:
+        raise IndexFolderError(
+            f"{folder / LOCK} was not written by Lookalike; choose another folder"
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / LOCK).acquire(timeout=1)
+    except Timeout as error:
+        raise IndexFolderError(
+            f"another process is updating {folder}; try again when it has finished"
         ) from error
+    with lock:
+        yield

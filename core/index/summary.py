@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from ..errors import ModelError
 from ..model_folder import read_manifest
 from .libraries import list_libraries
 from .models import index_models
@@ -64,9 +65,7 @@ def summarise(store: Store) -> Summary:
         format=store.format,
         published=store.published is not None,
         assets=sum(assets.values()),
-        models={
-            kind: {"id": folder.name} | read_manifest(folder) for kind, folder in models.items()
-        },
+        models={kind: _describe_model(store, folder) for kind, folder in models.items()},
         libraries=[
             LibrarySummary(
                 root=library.root,
@@ -81,3 +80,10 @@ def summarise(store: Store) -> Summary:
         ],
         failed=[Failure(roots[library] / path, reason) for library, path, reason in failures],
     )
+
+
+def _describe_model(store: Store, folder: Path) -> dict[str, Any]:
+    try:
+        return {"id": folder.name} | read_manifest(folder)
+    except ModelError as error:
+        raise ModelError(f"{error}; {store.remedy}") from error

@@ -13,6 +13,7 @@ from ..errors import LookalikeError
 from ..mesh import Array
 from ..metrics import Labels, descriptor_metrics
 from ..model_folder import NETWORK, write_manifest
+from ..outputs import check_model_output
 from ..protocols import mean_over_splits
 from ..spectral.features import DEFAULT_FEATURES
 from .export import export_graph
@@ -67,6 +68,7 @@ def train_siamese(
 
     Returns the retrieval metrics on `test`, features and labels, or else on the training shapes.
     """
+    check_model_output(out, "pose")
     model = fit(features, labels, recipe, seed, progress)
     graph = export_graph(model, {"features": torch.zeros(2, features.shape[1])}, ["descriptor"])
     write_manifest(out, {"descriptor": "pose", "features": kind})

@@ -17,6 +17,7 @@ from ..cached import Cached
 from ..files import fingerprint
 from ..metrics import descriptor_metrics
 from ..model_folder import NETWORK, TRUNK
+from ..outputs import CHECKPOINT, CURVES
 from ..plots import save_curves
 from ..train_settings import TrainSettings
 from . import checkpoints
@@ -25,7 +26,6 @@ from .mlvcnn import Descriptor, Head
 from .samples import Samples
 from .trunks import load_trunk
 
-CHECKPOINT = "checkpoint.safetensors"
 _CHECKPOINT_SECONDS = 120
 _CLASS_SHARES = (0.0, 0.25, 0.5, 0.75)
 _DROPOUT = 0.2
@@ -191,7 +191,7 @@ class Run:
         }
         scores = {key: curves[key] for key in ("map", "nn", "accuracy")}
         panels = {"Training": {"loss": curves["loss"]}, f"{self._held_split.title()} (%)": scores}
-        save_curves(panels, "epoch", self.out / "curves.png")
+        save_curves(panels, "epoch", self.out / CURVES)
 
     def _inputs(self, rows: list[int]) -> list[Tensor]:
         return [part.to(self.device) for part in self.samples.batch(rows)]

@@ -9,13 +9,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    status = 0
-    for check in doctor(arguments.blender):
-        if arguments.json:
-            output.emit(vars(check))
-        else:
-            verdict = "ok" if check.ok else "FAILED" if check.required else "slow"
-            remarks = ". ".join(filter(None, [check.detail, check.remedy]))
-            print(f"{verdict:7}{check.check:13}{remarks}")
-        status |= check.required and not check.ok
-    return status
+    return output.print_checks(doctor(arguments.blender), arguments.json)

@@ -1,8 +1,9 @@
 import argparse
 import sys
 
-from ..duplicate_reports import TITLES, write_csv, write_html
-from ..duplicating import find_duplicates
+from ...core.outputs import check_output
+from ..duplicate_reports import heading, remarks, write_csv, write_html
+from ..duplicating import Group, find_duplicates
 from . import options, output
 
 
@@ -20,6 +21,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    for out, suffix in ((arguments.csv, ".csv"), (arguments.html, ".html")):
+        if out:
+            check_output(out, suffix)
     with output.progress_bar("Comparing") as progress:
         report = find_duplicates(
             arguments.index,
@@ -34,10 +38,18 @@ def run(arguments: argparse.Namespace) -> int:
             write(report.groups, out)
     for number, group in enumerate(report.groups, 1):
         if arguments.json:
-            output.emit({"tier": group.tier, "assets": list(map(vars, group.assets))})
+            assets = list(map(vars, group.assets))
+            output.emit({"tier": group.tier, "differs": group.differs, "assets": assets})
         else:
-            print(f"{number}. {TITLES[group.tier]}")
-            output.print_table([(one.name, f"{one.triangles:,}", one.path) for one in group.assets])
+            _print_group(number, group)
     output.print_failures(report.failed)
     print(f"Groups found: {len(report.groups)}.", file=sys.stderr)
     return output.SOME_FAILED if report.failed else 0
+
+
+def _print_group(number: int, group: Group) -> None:
+    print(f"{number}. {heading(group)}")
+    for one in group.assets:
+        saved = one.modified[:16].replace("T", " ")
+        print(output.plain(f"  {one.name}  {one.triangles:,} triangles  {saved}  {one.path}"))
+        output.print_table([(f"{title}:", text) for title, text in remarks(one).items()], " " * 6)

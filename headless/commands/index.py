@@ -2,7 +2,7 @@ import argparse
 import time
 from dataclasses import asdict
 
-from ..indexing import IndexReport
+from ..planning import IndexReport
 from ..updating import index_folders
 from . import options, output
 
@@ -20,6 +20,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
             help=f"{effect} what matches; may be repeated, and is remembered ('' clears it)",
         )
     parser.add_argument("--retry", action="store_true", help="try failed files again")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="show what a run would do, and change nothing"
+    )
+    options.add_allow_removals(parser, "confirm that missing folders are gone, not just offline")
     options.add_limits(parser)
 
 
@@ -37,19 +41,29 @@ def run(arguments: argparse.Namespace) -> int:
             split=arguments.split,
             limits=options.limits(arguments),
             retry=arguments.retry,
+            dry_run=arguments.dry_run,
+            allow_removals=arguments.allow_removals,
             progress=progress,
         )
-    return show_report(report, time.monotonic() - started, arguments.json)
+    return show_report(report, time.monotonic() - started, arguments.json, arguments.dry_run)
 
 
-def show_report(report: IndexReport, seconds: float, as_json: bool) -> int:
+def show_report(report: IndexReport, seconds: float, as_json: bool, is_dry: bool = False) -> int:
     if as_json:
         output.emit(asdict(report) | {"seconds": round(seconds, 2)})
-    else:
-        output.print_failures(report.failed)
-        print(
-            f"Assets: {report.added} added, {report.updated} updated, {report.unchanged} "
-            f"unchanged, {report.removed} removed. Files failed: {len(report.failed)}. "
-            f"Took {seconds:.1f} s."
-        )
+        return output.SOME_FAILED if report.failed else 0
+    for path in report.to_read:
+        print(output.plain(f"would read: {path}"))
+    for removal in report.removals:
+        verb = "would remove" if is_dry else "removed"
+        print(output.plain(f"{verb}: {removal.name} ({removal.path})"))
+    output.print_failures(report.failed)
+    if report.skipped:
+        counts = ", ".join(f"{count:,} {suffix}" for suffix, count in report.skipped.items())
+        print(f"Skipped, as Lookalike cannot read them: {counts}. Unpack or export them first.")
+    print(
+        f"{'A run would leave these assets' if is_dry else 'Assets'}: {report.added} added, "
+        f"{report.updated} updated, {report.unchanged} unchanged, {report.removed} removed. "
+        f"Files failed: {len(report.failed)}. Took {seconds:.1f} s."
+    )
     return output.SOME_FAILED if report.failed else 0

@@ -10,6 +10,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_index(parser)
     options.add_models(parser)
     options.add_workers(parser, farm=True)
+    options.add_allow_removals(parser, "switch even if assets that cannot be read now are lost")
     options.add_limits(parser)
 
 
@@ -23,6 +24,7 @@ def run(arguments: argparse.Namespace) -> int:
             blender=arguments.blender,
             scheduler=arguments.scheduler,
             limits=options.limits(arguments),
+            allow_removals=arguments.allow_removals,
             progress=progress,
         )
     return show_report(report, time.monotonic() - started, arguments.json)

@@ -45,14 +45,20 @@ def add_index(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--index", metavar="DIR", help="the index (default: your own)")
 
 
-def add_models(parser: argparse.ArgumentParser) -> None:
+def add_models(
+    parser: argparse.ArgumentParser, meaning: str = "a trained model in place of the shipped one"
+) -> None:
     parser.add_argument(
         "--model",
         metavar="DIR",
         action="append",
         default=[],
-        help="a trained model in place of the shipped one; once for shape and once for pose",
+        help=f"{meaning}; once for each descriptor",
     )
+
+
+def add_allow_removals(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--allow-removals", action="store_true", help=meaning)
 
 
 def add_blender(parser: argparse.ArgumentParser) -> None:

@@ -38,6 +38,21 @@ def print_failures(failures: Iterable[Any]) -> None:
         print(plain(f"failed: {failure.path}: {failure.reason}"), file=sys.stderr)
 
 
+def print_checks(checks: Iterable[Any], as_json: bool) -> int:
+    """Returns the exit status."""
+    status = 0
+    for check in checks:
+        if as_json:
+            emit(vars(check))
+        else:
+            verdict = "ok" if check.ok else "FAILED" if check.required else "slow"
+            remarks = "; ".join(filter(None, [check.detail, check.remedy]))
+            print(plain(f"{verdict:7}{check.check:14}{remarks}").rstrip())
+        if check.required and not check.ok:
+            status = 1
+    return status
+
+
 @contextmanager
 def progress_bar(label: str = "") -> Iterator[Callable[..., None]]:
     """A callback that shows progress and ETA. In a log it writes a line every half minute."""

@@ -3,6 +3,7 @@ import sys
 from dataclasses import fields
 
 from ...core.index.columns import Filters
+from ...core.outputs import check_output
 from ..searching import Answer, Searcher
 from . import options, output
 
@@ -33,6 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     given = {field.name: getattr(arguments, field.name) for field in fields(Filters)}
     filters = Filters(**{name: value for name, value in given.items() if value is not None})
+    if arguments.sheet:
+        check_output(arguments.sheet, ".png")
     drawn, failed = [], False
     with Searcher(arguments.index, blender=arguments.blender) as searcher:
         for answer in searcher.search(

@@ -1,0 +1,85 @@
+"""Whether a file that is not there has been deleted, or may only be out of reach."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .libraries import Library
+from .scan import Scan, is_within
+
+CONFIRM = "if they are really gone, confirm with --allow-removals"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A library's folders as last seen: where other disks begin, and each one's file number."""
+
+    mounts: dict[str, str] = field(default_factory=dict)
+    numbers: dict[str, int] = field(default_factory=dict)
+
+    def place_of(self, folder: str) -> tuple[int | None, int | None]:
+        """The disk that began at the folder, and the folder's number, if they are known."""
+        if folder not in self.mounts:
+            return None, self.numbers.get(folder)
+        disk, number = self.mounts[folder].split(":")
+        return int(disk), int(number)
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """From the file's own folder up to the library's root, which is ""."""
+    while path:
+        path = path.rpartition("/")[0]
+        yield path
+
+
+def doubtful_folders(
+    library: Library, start: str, scan: Scan, known: Collection[str], before: Layout
+) -> dict[str, str]:
+    """The folders under `start` whose `known` files are all missing as in an outage, and why."""
+    missing = [path for path in known if path not in scan.stamps]
+    if not missing:
+        return {}
+    survivors = _all_folders(path for path in known if path in scan.stamps)
+    occupied = _all_folders(scan.stamps)
+    doubts: dict[str, str] = {}
+    for folder in sorted(_all_folders(missing)):
+        if not is_within(folder, start) or not doubts.keys().isdisjoint(folders_above(folder)):
+            continue
+        disk, number = before.place_of(folder)
+        is_bare = folder not in occupied
+        is_another = number is not None and scan.numbers.get(folder, number) != number
+        if folder in scan.missing:
+            doubts[folder] = "it is missing"
+            continue
+        if folder in survivors:
+            # Old copies may lie under a mount point.
+            is_unmounted = is_another and disk not in (None, _disk_of(library.root / folder))
+        elif not folder or disk not in (None, _disk_of((library.root / folder).parent)):
+            is_unmounted = is_bare or is_another
+        else:
+            # A folder of the same disk that was bound here leaves an empty one, but not the same.
+            is_unmounted = is_bare and is_another
+        if is_unmounted:
+            doubts[folder] = "it looks unmounted"
+    return doubts
+
+
+def may_be_offline(path: Path) -> bool:
+    """False if a missing file has left neighbours behind, which an outage would not do."""
+    with suppress(OSError), os.scandir(path.parent) as entries:
+        names = (entry.name for entry in entries if not entry.name.startswith("."))
+        return path.is_symlink() or not any(names)
+    return True
+
+
+def _all_folders(paths: Iterable[str]) -> set[str]:
+    own = {path.rpartition("/")[0] for path in paths}
+    return own.union(*map(folders_above, own))
+
+
+def _disk_of(folder: Path) -> int | None:
+    with suppress(OSError):
+        return folder.stat().st_dev
+    return None

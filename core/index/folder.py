@@ -1,0 +1,62 @@
+"""The names of an index's own files. Any others in its folder are never touched."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+DATABASE = "index.sqlite"
+LOCK = "writer.lock"
+# In a published index, this file names the current snapshot.
+POINTER = "current.json"
+
+_PARTIAL = r"\.[0-9a-f]{8}-"
+_SNAPSHOT = r"\d{20}-[0-9a-f]{8}"
+
+
+def cache_files(folder: Path) -> list[Path]:
+    return _named(folder, r"cache-[0-9a-f]{32}-(\w+\.faiss|columns\.npz)")
+
+
+def model_folders(folder: Path) -> list[Path]:
+    return _named(folder / "models", f"({_PARTIAL})?[0-9a-f]{{16}}")
+
+
+def staging_folders(folder: Path) -> list[Path]:
+    """Those of migrations that were not finished."""
+    return _named(folder, r"migrating(-[0-9a-f]{16})+")
+
+
+def snapshot_folders(published: Path) -> list[Path]:
+    """Oldest first."""
+    return _named(published / "snapshots", _SNAPSHOT)
+
+
+def unfinished_snapshots(published: Path) -> list[Path]:
+    return _named(published / "snapshots", _PARTIAL + _SNAPSHOT)
+
+
+def remove_model(folder: Path) -> None:
+    _remove(folder, _named(folder, rf"({_PARTIAL})?(model\.json|network\.onnx|trunk\.onnx)"))
+
+
+def remove_index(folder: Path) -> None:
+    """Remove a snapshot or a staging folder. What is in use or is not ours stays behind."""
+    for model in model_folders(folder):
+        remove_model(model)
+    _remove(folder / "models", [])
+    own = [folder / name for name in (DATABASE, f"{DATABASE}-journal", LOCK)]
+    _remove(folder, own + cache_files(folder))
+
+
+def _remove(folder: Path, files: list[Path]) -> None:
+    for file in files:
+        with suppress(OSError):
+            file.unlink()
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _named(folder: Path, pattern: str) -> list[Path]:
+    found = sorted(folder.iterdir()) if os.path.isdir(folder) else []
+    return [path for path in found if re.fullmatch(pattern, path.name) and not path.is_symlink()]

@@ -1,0 +1,90 @@
+"""Files that users name as outputs. One that exists is replaced only if Lookalike wrote it."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from .errors import LookalikeError
+from .files import replacing
+from .formats import read_part
+from .model_folder import MANIFEST, NETWORK, TRUNK, read_manifest
+
+# The "Software" text of every PNG that is written.
+SOFTWARE = "Lookalike"
+CHECKPOINT, CURVES, METRICS = "checkpoint.safetensors", "curves.png", "metrics.json"
+
+
+def check_output(path: Path, suffix: str) -> Path:
+    if path.suffix.lower() != suffix:
+        raise LookalikeError(f"{path} does not end in {suffix}")
+    _refuse_unless(_RECOGNISERS[suffix], path)
+    return path
+
+
+@contextmanager
+def writing_output(path: Path, suffix: str) -> Iterator[Path]:
+    """As `replacing`, for a file that the user has named."""
+    with replacing(check_output(path, suffix)) as partial:
+        yield partial
+
+
+def check_model_output(folder: Path, kind: str) -> Path:
+    """A model may be written over an earlier one of its kind, or over an unfinished run."""
+    has_model = (folder / MANIFEST).exists()
+    if has_model and read_manifest(folder)["descriptor"] != kind:
+        raise LookalikeError(f"{folder} holds another kind of model; choose a new folder")
+    is_half_written = any((folder / f"new-{name}").exists() for name in (NETWORK, TRUNK))
+    for name in (NETWORK, TRUNK) if kind == "shape" else (NETWORK,):
+        _refuse_unless(lambda path: has_model or is_half_written, folder / name)
+    if kind == "shape":
+        _refuse_unless(_is_picture, folder / CURVES)
+        _refuse_unless(
+            lambda path: "class_share" in json.loads(path.read_bytes()), folder / METRICS
+        )
+        _refuse_unless(lambda path: rb'"notes":"{\"run\"' in read_part(path), folder / CHECKPOINT)
+    return folder
+
+
+def _refuse_unless(is_ours: Callable[[Path], bool], path: Path) -> None:
+    if not os.path.lexists(path):
+        return
+    # Scripts reserve a name by making an empty file, and nothing is lost with that.
+    with suppress(OSError, ValueError, TypeError):
+        if path.is_file() and (path.stat().st_size == 0 or is_ours(path)):
+            return
+    raise LookalikeError(f"{path} exists, and Lookalike did not write it; choose another name")
+
+
+def _is_picture(path: Path) -> bool:
+    from PIL import Image
+
+    with suppress(Image.DecompressionBombError), Image.open(path, formats=["PNG"]) as image:
+        software = str(image.info.get("Software", ""))
+        # Release 0.1.0 left no mark, so its plots, views and sheets are known by their layout.
+        width, height = image.size
+        if software:
+            is_plot = software.startswith("Matplotlib") and height == 440 and width in (550, 1100)
+            return software == SOFTWARE or is_plot
+        if image.info:
+            return False
+        if image.mode == "L":
+            return image.size == (784, 588) and image.getpixel((0, 0)) == 255
+        is_sheet = (width % 200, height % 240) == (8, 8) and image.mode == "RGB"
+        return is_sheet and image.getpixel((0, 0)) == (0x23, 0x23, 0x23)
+    return False
+
+
+def _starts_with(pattern: bytes) -> Callable[[Path], bool]:
+    return lambda path: bool(re.match(pattern, read_part(path)))
+
+
+_RECOGNISERS = {
+    ".png": _is_picture,
+    ".csv": _starts_with(rb'\xef\xbb\xbf"group","tier","name","path","triangles"'),
+    ".html": _starts_with(
+        rb'<!doctype html>\s+<html lang="en"><meta charset="utf-8"><title>Duplicate assets</title>'
+    ),
+}
