@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,6 @@ def _size(surface: Mesh, size: Array) -> Trait:
             direction = points[reach.argmax()] - points[reach.argmin()]
             reach = points @ direction
         longest = max(longest, float(np.linalg.norm(direction)))
-    # A ratio is what matters, and a relative tolerance would loosen that for large logarithms.
     return Trait(" × ".join(f"{side:.3g}" for side in size), "", [math.log10(longest * size.max())])
 
 
@@ -195,8 +195,14 @@ def _other_content(own: set[Any], name: str, more: list[str]) -> Trait:
     if len(bpy.data.scenes) > 1:
         names.insert(0, f"{len(bpy.data.scenes)} scenes")
     shapes = sorted(
-        [one.name, len(one.data.vertices), _rounded(values_of(one.data.vertices, "co", 3).sum(0))]
+        [one.name, _mesh_mark(one.data.session_uid, one.data)]
         for one in objects
         if one.type == "MESH"
     )
     return _trait(names, shapes)
+
+
+@lru_cache(20_000)
+def _mesh_mark(session_uid: int, mesh: Any) -> str:
+    """Each asset of a kit asks this of all the others."""
+    return fingerprint(len(mesh.vertices), _rounded(values_of(mesh.vertices, "co", 3).sum(axis=0)))

@@ -187,7 +187,10 @@ class _Describer:
     def copies(self, ids: list[int]) -> list[Copy]:
         members = [self._shapes.entries[id] for id in ids]
         entries = [entry for entry in _independent(self._store, members) if entry.path.exists()]
-        sides = differences([self._shapes.read[entry.id].traits for entry in entries])
+        traits = [self._shapes.read[entry.id].traits for entry in entries]
+        if len({entry.path for entry in entries}) == 1:
+            traits = [one | {"other_content": Trait()} for one in traits]
+        sides = differences(traits)
         twins: dict[str, dict[Path, None]] = defaultdict(dict)
         links: dict[Path, set[Path]] = defaultdict(set)
         for entry in entries:
