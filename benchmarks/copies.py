@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from lookalike.core.congruence import Shape, are_same
-from lookalike.core.datasets import find_files
-from lookalike.core.mesh import Mesh
-from lookalike.core.off import write_off
-from lookalike.core.upright import TURNS
+from lookalike.core.formats.off import write_off
+from lookalike.core.geometry.congruence import Shape, are_same
+from lookalike.core.geometry.mesh import Mesh
+from lookalike.core.geometry.upright import TURNS
+from lookalike.core.learning.datasets import find_files
 from lookalike.headless import api
-from lookalike.headless.jobs import Recipe
+from lookalike.headless.workers.jobs import Recipe
 
 
 def surfaces(files):

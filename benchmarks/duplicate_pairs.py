@@ -9,7 +9,7 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from lookalike.core.datasets import find_files
+from lookalike.core.learning.datasets import find_files
 from lookalike.headless import api
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import psutil
 
-from lookalike.core.datasets import find_files
-from lookalike.core.default_models import with_defaults
-from lookalike.headless.jobs import Job, Recipe
-from lookalike.headless.launch import Blender
-from lookalike.headless.supervisor import Worker
+from lookalike.core.learning.datasets import find_files
+from lookalike.core.models.default_models import with_defaults
+from lookalike.headless.process.launch import Blender
+from lookalike.headless.workers.jobs import Job, Recipe
+from lookalike.headless.workers.supervisor import Supervisor
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("folder", type=Path)
@@ -20,7 +20,7 @@ parser.add_argument("--describe-every", type=int, default=1, help="the others ge
 arguments = parser.parse_args()
 files = itertools.islice(itertools.cycle(find_files(arguments.folder.resolve())), arguments.files)
 models = with_defaults({})
-with closing(Worker(Blender.find())) as worker:
+with closing(Supervisor(Blender.find())) as worker:
     process = psutil.Process(worker.start().pid)
     for done, path in enumerate(files, 1):
         kinds = [] if done % arguments.describe_every else list(models)

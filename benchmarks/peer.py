@@ -16,10 +16,10 @@ from pathlib import Path
 
 import numpy as np
 
-from lookalike.core.datasets import find_files
 from lookalike.core.errors import LookalikeError
-from lookalike.core.mesh import Mesh, normalise
-from lookalike.headless.launch import core_count
+from lookalike.core.geometry.mesh import Mesh, normalise
+from lookalike.core.learning.datasets import find_files
+from lookalike.headless.process.launch import core_count
 
 
 def render(bpy, surface, folder):

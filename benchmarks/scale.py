@@ -13,10 +13,10 @@ import numpy as np
 from lookalike.core.index.cache_files import save_cache
 from lookalike.core.index.libraries import add_library
 from lookalike.core.index.models import index_models, settle_models
-from lookalike.core.index.reader import Reader
 from lookalike.core.index.store import read_store, write_store
 from lookalike.core.index.vectors import load_vectors
-from lookalike.core.ranking import similarity
+from lookalike.core.search.ranking import similarity
+from lookalike.core.search.reader import Reader
 from lookalike.core.stamps import stamp_of
 from lookalike.headless import api
 

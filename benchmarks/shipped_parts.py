@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from lookalike.core.datasets import find_dataset, find_files
-from lookalike.core.default_models import default_model
-from lookalike.core.metrics import descriptor_metrics
-from lookalike.core.model_folder import open_network
-from lookalike.core.train_settings import PRESETS
+from lookalike.core.learning.datasets import find_dataset, find_files
+from lookalike.core.learning.metrics import descriptor_metrics
+from lookalike.core.learning.train_settings import PRESETS
+from lookalike.core.models.default_models import default_model
+from lookalike.core.models.model_folder import open_network
 from lookalike.core.training.mlvcnn import SkipPath
-from lookalike.headless.training import features_recipe, train_unlabelled
-from lookalike.headless.workshop import Workshop, stack
+from lookalike.headless.learning.training import features_recipe, train_unlabelled
+from lookalike.headless.learning.workshop import Workshop, stack
 
 
 def through(model, assets):

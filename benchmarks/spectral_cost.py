@@ -13,10 +13,10 @@ import numpy as np
 from scipy.sparse.linalg import eigsh
 from scipy.spatial.transform import Rotation
 
+from lookalike.core.descriptors.pose import PoseModel
 from lookalike.core.files import SHIPPED
-from lookalike.core.mesh import Array, Mesh, normalise
-from lookalike.core.off import read_off
-from lookalike.core.spectral.model import PoseModel
+from lookalike.core.formats.off import read_off
+from lookalike.core.geometry.mesh import Array, Mesh, normalise
 from lookalike.core.spectral.spectrum import EIGENPAIRS, spectrum
 from lookalike.core.spectral.topology import edges, with_unit_area
 from lookalike.core.training.deform import decimate, repose

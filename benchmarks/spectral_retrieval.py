@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from lookalike.core.descriptors.pose import PoseModel
 from lookalike.core.files import SHIPPED
-from lookalike.core.mesh import Array, normalise
-from lookalike.core.metrics import descriptor_metrics
-from lookalike.core.off import read_off
-from lookalike.core.protocols import PROTOCOLS
+from lookalike.core.formats.off import read_off
+from lookalike.core.geometry.mesh import Array, normalise
+from lookalike.core.learning.metrics import descriptor_metrics
+from lookalike.core.learning.protocols import PROTOCOLS
 from lookalike.core.spectral.features import FEATURES
-from lookalike.core.spectral.model import PoseModel
 from lookalike.core.spectral.spectrum import spectrum
 from lookalike.core.training.siamese import PAPER, WHITENED, Recipe, evaluate_protocol
 

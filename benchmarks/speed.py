@@ -12,7 +12,7 @@ from pathlib import Path
 
 from peer import run_peer
 
-from lookalike.core.datasets import find_files
+from lookalike.core.learning.datasets import find_files
 from lookalike.headless import api
 
 

@@ -13,7 +13,7 @@ from ..bpy_render.blend_file import STUDIO, rendered_objects
 from ..bpy_render.extract import with_descendants
 from ..bpy_render.importers import import_file
 from ..core.errors import UnusableFileError
-from ..core.mesh import Y_TO_Z
+from ..core.geometry.mesh import Y_TO_Z
 
 Asset = dict[str, Any]
 # The kinds of object that only carry others.

@@ -9,8 +9,8 @@ from mathutils import Matrix, Vector
 
 from ..bpy_render.extract import SceneGeometry, metres_a_unit, with_descendants
 from ..core.errors import UnusableFileError
+from ..core.geometry.mesh import Mesh
 from ..core.limits import Limits
-from ..core.mesh import Mesh
 from .loading import Asset, all_or_nothing, load_blocks, load_copy, saved_matrix
 from .query import PLACE_IN_ASSET, SOURCE_NAME, SOURCE_PATH
 

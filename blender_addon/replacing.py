@@ -10,9 +10,9 @@ from mathutils import Matrix
 from ..bpy_render.blend_file import STUDIO
 from ..bpy_render.extract import SceneGeometry, with_descendants
 from ..core.errors import LookalikeError, UnusableFileError
+from ..core.geometry.mesh import Y_TO_Z, normalise
+from ..core.geometry.upright import stands_on_y
 from ..core.limits import Limits
-from ..core.mesh import Y_TO_Z, normalise
-from ..core.upright import stands_on_y
 from .loading import HANDLES, Asset, all_or_nothing
 from .placing import bring_in, is_neutral, size_and_foot
 from .query import PLACE_IN_ASSET, SOURCE_NAME, SOURCE_PATH

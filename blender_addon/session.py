@@ -183,7 +183,7 @@ class Session:
         return _CALM_INTERVAL if self.busy or follows else None
 
     def _ask(self, who: str, request: Message) -> None:
-        from ..headless.client import Client
+        from ..headless.panel.client import Client
 
         if who not in self._clients:
             self._clients[who] = Client(draws=who == "finder")

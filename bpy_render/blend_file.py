@@ -11,8 +11,8 @@ import bpy
 
 from ..core.assets import Needs
 from ..core.errors import UnusableFileError
-from ..core.formats import read_part
-from ..core.tidy import shortened
+from ..core.formats.formats import read_part
+from ..core.formats.tidy import shortened
 from .importers import last_line
 from .links import linked_files
 

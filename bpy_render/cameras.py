@@ -7,8 +7,8 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
-from ..core.loops import DEPTH
-from ..core.mesh import Array
+from ..core.geometry.mesh import Array
+from ..core.pictures.loops import DEPTH
 
 Direction = tuple[float, ...]
 

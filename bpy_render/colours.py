@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from ..core.assets import Needs
-from ..core.mesh import Array
+from ..core.geometry.mesh import Array
 from .extract import triangle_corners, values_of
 from .paths import location
 

@@ -9,8 +9,8 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.loops import AMBIENT, LIGHTS
-from ..core.mesh import Array, Mesh
+from ..core.geometry.mesh import Array, Mesh
+from ..core.pictures.loops import AMBIENT, LIGHTS
 from .cameras import new_camera
 from .importers import new_mesh
 

@@ -8,8 +8,8 @@ import bpy
 import numpy as np
 
 from ..core.errors import UnusableFileError
+from ..core.geometry.mesh import Array, Mesh, join
 from ..core.limits import Limits
-from ..core.mesh import Array, Mesh, join
 
 # Among this many quads a concave one does not show, and Blender is slow to cut them.
 _DENSE = 100_000

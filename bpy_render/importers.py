@@ -8,12 +8,12 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..core import formats
 from ..core.errors import NotFiniteError, UnusableFileError
-from ..core.gltf import Gltf
-from ..core.mesh import Array
-from ..core.off import read_off_polygons
-from ..core.tidy import shortened, tidied
+from ..core.formats import formats
+from ..core.formats.gltf import Gltf
+from ..core.formats.off import read_off_polygons
+from ..core.formats.tidy import shortened, tidied
+from ..core.geometry.mesh import Array
 
 _AS_WRITTEN: dict[str, Any] = {"forward_axis": "Y", "up_axis": "Z"}
 # For each format, its operators from best to worst. Options that a version lacks are left out.

@@ -8,8 +8,8 @@ import gpu
 import numpy as np
 from mathutils import Matrix
 
-from ..core.loops import AMBIENT, LIGHTS
-from ..core.mesh import Array, Mesh
+from ..core.geometry.mesh import Array, Mesh
+from ..core.pictures.loops import AMBIENT, LIGHTS
 from .cameras import camera_projection, new_camera
 
 _VERTEX_SOURCE = """

@@ -13,14 +13,14 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..core import formats
 from ..core.assets import Needs
 from ..core.errors import MissingFileError, NoSurfaceError, UnusableFileError
-from ..core.gltf import Gltf
+from ..core.formats import formats
+from ..core.formats.gltf import Gltf
+from ..core.formats.off import read_off_polygons
+from ..core.formats.soundness import check_file
+from ..core.geometry.mesh import Array, Mesh
 from ..core.limits import Limits
-from ..core.mesh import Array, Mesh
-from ..core.off import read_off_polygons
-from ..core.soundness import check_file
 from . import blend_file
 from .colours import face_colours
 from .extract import SceneGeometry, metres_a_unit

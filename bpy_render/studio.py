@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.loops import THUMBNAIL_SIZE, ViewSettings, camera_poses, frame_shots
-from ..core.mesh import Array, Mesh, for_drawing
-from ..core.upright import stance
+from ..core.geometry.mesh import Array, Mesh, for_drawing
+from ..core.geometry.upright import stance
+from ..core.pictures.loops import THUMBNAIL_SIZE, ViewSettings, camera_poses, frame_shots
 from .cameras import camera_rotation
 
 _THUMBNAIL_POSE = ((0.55, -0.72, 0.42), (0.0, 0.0, 1.0))

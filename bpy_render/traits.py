@@ -13,8 +13,8 @@ import numpy as np
 
 from ..core.assets import version_of
 from ..core.files import fingerprint
-from ..core.formats import format_of
-from ..core.mesh import Array, Mesh
+from ..core.formats.formats import format_of
+from ..core.geometry.mesh import Array, Mesh
 from ..core.traits import Trait, listing
 from .blend_file import STUDIO
 from .extract import triangle_corners, values_of

@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 
 from ..core.errors import UnusableFileError
-from ..core.formats import FORMATS
+from ..core.formats.formats import FORMATS
 
 _MAX_VARIANTS = 200
 

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .mesh import Array
+from .geometry.mesh import Array
 from .stamps import stamp_of
 
 

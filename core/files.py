@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+# The folder that holds the four packages, which in the add-on is the extension's own.
+ROOT = Path(__file__).parent.parent
 SHIPPED = Path(__file__).parent / "shipped"
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from .errors import LookalikeError
 from .files import replacing
-from .formats import read_part
-from .model_folder import MANIFEST, NETWORK, TRUNK, read_manifest
+from .formats.formats import read_part
+from .models.model_folder import MANIFEST, NETWORK, TRUNK, read_manifest
 
 # The "Software" text of every PNG that is written.
 SOFTWARE = "Lookalike"

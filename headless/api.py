@@ -1,21 +1,21 @@
 """Lookalike from Python: the same jobs as the command line. Nothing here prints."""
 
 from ..core.errors import LookalikeError
-from ..core.index.columns import Filters
+from ..core.learning.train_settings import PRESETS, TrainSettings
 from ..core.limits import Limits
-from ..core.train_settings import PRESETS, TrainSettings
-from .doctor import doctor
-from .duplicating import find_duplicates
-from .evaluating import evaluate, evaluate_siamese
-from .extension import build_extensions
-from .managing import info, move_library, publish, remove_library
-from .migrating import migrate
-from .rendering import render
-from .searching import Searcher
-from .training import train_mlvcnn, train_siamese, train_unlabelled
-from .updating import index_folders
-from .verifying import verify
-from .workshop import Workshop
+from ..core.search.columns import Filters
+from .jobs.doctor import doctor
+from .jobs.duplicates import find_duplicates
+from .jobs.extension import build_extensions
+from .jobs.index import index_folders
+from .jobs.library import info, move_library, publish, remove_library
+from .jobs.migrate import migrate
+from .jobs.render import render
+from .jobs.search import Searcher
+from .jobs.verify import verify
+from .learning.evaluating import evaluate, evaluate_siamese
+from .learning.training import train_mlvcnn, train_siamese, train_unlabelled
+from .learning.workshop import Workshop
 
 __all__ = [
     "PRESETS",

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..core.files import user_folder
-from ..core.formats import FORMATS
+from ..core.formats.formats import FORMATS
 
 PathLike = str | Path
 

@@ -12,16 +12,16 @@ from pathlib import Path
 
 import numpy as np
 
-from lookalike.core.default_models import with_defaults
-from lookalike.core.mesh import normalise
-from lookalike.core.metrics import retrieval_metrics
-from lookalike.core.model_folder import model_identity
-from lookalike.core.off import read_off, write_off
-from lookalike.core.ranking import Fusion, rank
+from lookalike.core.formats.off import read_off, write_off
+from lookalike.core.geometry.mesh import normalise
+from lookalike.core.learning.metrics import retrieval_metrics
+from lookalike.core.models.default_models import with_defaults
+from lookalike.core.models.model_folder import model_identity
+from lookalike.core.search.ranking import Fusion, rank
 from lookalike.core.training.deform import repose
 from lookalike.core.training.deform_creatures import Creature, random_animal, random_person
-from lookalike.headless.jobs import Recipe
-from lookalike.headless.workshop import Workshop, stack
+from lookalike.headless.learning.workshop import Workshop, stack
+from lookalike.headless.workers.jobs import Recipe
 
 # Far from the seeds of the families that the pose model was trained on.
 SEED = 10**9

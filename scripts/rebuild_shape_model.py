@@ -6,20 +6,20 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from lookalike.core.datasets import find_files
-from lookalike.core.default_models import EMPTY_TRUNK
 from lookalike.core.files import SHIPPED
-from lookalike.core.mesh import Mesh
-from lookalike.core.model_folder import NETWORK, read_manifest, write_manifest
-from lookalike.core.train_settings import PRESETS
+from lookalike.core.geometry.mesh import Mesh
+from lookalike.core.geometry.upright import WEIGHTS
+from lookalike.core.learning.datasets import find_files
+from lookalike.core.learning.train_settings import PRESETS
+from lookalike.core.models.default_models import EMPTY_TRUNK
+from lookalike.core.models.model_folder import NETWORK, read_manifest, write_manifest
 from lookalike.core.training.export import export_empty_trunk
 from lookalike.core.training.trunks import load_trunk
 from lookalike.core.training.upright import train_upright, upright_examples
-from lookalike.core.upright import WEIGHTS
 from lookalike.headless.commands.output import progress_bar
-from lookalike.headless.jobs import Recipe
-from lookalike.headless.training import train_unlabelled
-from lookalike.headless.workshop import Workshop
+from lookalike.headless.learning.training import train_unlabelled
+from lookalike.headless.learning.workshop import Workshop
+from lookalike.headless.workers.jobs import Recipe
 
 
 def main():

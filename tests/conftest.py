@@ -23,7 +23,7 @@ def library(tmp_path_factory):
     """Three chairs, three tables and three lamps, as class folders of OFF files."""
     from shapes import KINDS
 
-    from lookalike.core.off import write_off
+    from lookalike.core.formats.off import write_off
 
     root = tmp_path_factory.mktemp("library")
     for name, build in KINDS.items():
@@ -56,10 +56,10 @@ def own(library, index, tmp_path):
 
 @pytest.fixture(scope="session")
 def worker():
-    from lookalike.headless.launch import Blender
-    from lookalike.headless.supervisor import Worker
+    from lookalike.headless.process.launch import Blender
+    from lookalike.headless.workers.supervisor import Supervisor
 
-    worker = Worker(Blender.find())
+    worker = Supervisor(Blender.find())
     yield worker
     worker.close()
 

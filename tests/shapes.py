@@ -8,8 +8,8 @@ import sys
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from lookalike.core.mesh import Mesh, join
-from lookalike.headless.jobs import Job, Recipe
+from lookalike.core.geometry.mesh import Mesh, join
+from lookalike.headless.workers.jobs import Job, Recipe
 
 _QUADS = np.array(
     [[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]]

@@ -1,1 +1,1 @@
-"""The index folder: its SQLite store, vector cache and ranking."""
+"""What an index stores."""

@@ -47,6 +47,6 @@ def is_up_to_date(store: Store) -> bool:
 def save_cache(store: Store) -> None:
     """Rewrite the cache if it is missing, damaged or behind. Only for the index's writer."""
     if not is_up_to_date(store):
-        from .cache import SearchCache
+        from ..search.cache import SearchCache
 
         SearchCache(store).save()

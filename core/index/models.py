@@ -6,10 +6,10 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from ..default_models import with_defaults
 from ..errors import ModelError
 from ..files import replacing
-from ..model_folder import model_files, model_identity
+from ..models.default_models import with_defaults
+from ..models.model_folder import model_files, model_identity
 from ..stamps import stamp_of
 from .store import Store
 

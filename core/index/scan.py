@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..catalogs import CATALOG_FILE
-from ..formats import FORMATS, UNREAD_FORMATS
+from ..formats.catalogs import CATALOG_FILE
+from ..formats.formats import FORMATS, UNREAD_FORMATS
 from ..stamps import stamp_of
 from .libraries import Library
 

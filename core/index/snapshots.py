@@ -13,12 +13,12 @@ from pathlib import Path
 
 from ..errors import IndexFolderError
 from ..files import replacing
-from ..model_folder import model_files
+from ..models.model_folder import model_files
+from ..search.reader import Reader
 from .cache_files import saved_cache_files
 from .folder import DATABASE, POINTER, remove_index, snapshot_folders, unfinished_snapshots
 from .libraries import list_libraries
 from .models import index_models
-from .reader import Reader
 from .store import Store, is_published, read_store
 
 # Older snapshots stay for a while, since someone may be in the middle of searching one.

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import ModelError
-from ..model_folder import read_manifest
+from ..models.model_folder import read_manifest
 from .libraries import list_libraries
 from .models import index_models
 from .store import Store

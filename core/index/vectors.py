@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..mesh import Array
+from ..geometry.mesh import Array
 from .store import Store
 
 

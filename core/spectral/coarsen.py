@@ -2,15 +2,8 @@
 
 import numpy as np
 
-from ..mesh import Array, Mesh, has_three_corners
-from .topology import (
-    edges,
-    face_areas,
-    linked_groups,
-    merge_vertices,
-    sides,
-    vertex_areas,
-)
+from ..geometry.mesh import Array, Mesh, has_three_corners
+from .topology import edges, face_areas, linked_groups, merge_vertices, sides, vertex_areas
 
 # A grid of side c cuts a surface of area A into about 1.5 A / c² pieces; this leaves some room.
 _CELLS_PER_AREA = 1.7

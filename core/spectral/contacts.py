@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
-from ..mesh import Array, Mesh
-from ..quadrature import cut_faces
+from ..geometry.mesh import Array, Mesh
+from ..geometry.quadrature import cut_faces
 from .laplacian import graph_laplacian
 from .topology import face_areas, linked_groups, parts, vertex_areas
 

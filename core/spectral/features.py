@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..errors import LookalikeError
-from ..mesh import Array, Mesh
+from ..geometry.mesh import Array, Mesh
 from .signatures import ENERGIES, TIMES, heat_kernel_signature, sum_pool, wave_kernel_signature
 from .spectrum import Spectrum, spectrum
 

@@ -5,7 +5,7 @@ from scipy import linalg, sparse
 from scipy.linalg.blas import sgemm
 from scipy.sparse.linalg import splu
 
-from ..mesh import Array
+from ..geometry.mesh import Array
 
 # Solving for several vectors at once is faster, and finds eigenvalues repeated up to this often.
 _BLOCK = 8

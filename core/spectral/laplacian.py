@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from ..mesh import Array, Mesh
+from ..geometry.mesh import Array, Mesh
 from .topology import face_areas, sides
 
 # The least height of a face, as a share of its base.

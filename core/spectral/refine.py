@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.spatial import Delaunay
 
-from ..mesh import Array, Mesh
+from ..geometry.mesh import Array, Mesh
 from .topology import edges
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..mesh import Array, Mesh, has_three_corners
+from ..geometry.mesh import Array, Mesh, has_three_corners
 from .topology import edges, face_areas, linked_groups, merge_vertices
 
 # In a soup, as many copies of a vertex as faces around it.

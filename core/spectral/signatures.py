@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..mesh import Array
+from ..geometry.mesh import Array
 from .spectrum import EIGENPAIRS, Spectrum
 
 # At unit area, Weyl's law puts the k-th eigenvalue near 4πk; limbs bring the first down to about 4.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..mesh import Array, Mesh
+from ..geometry.mesh import Array, Mesh
 from .coarsen import coarsen
 from .contacts import join_parts
 from .lanczos import lowest_eigenpairs

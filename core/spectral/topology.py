@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..mesh import Array, Mesh
+from ..geometry.mesh import Array, Mesh
 
 
 def sides(triangles: Array) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
-from ..mesh import Array, Mesh, has_three_corners, normalise
+from ..geometry.mesh import Array, Mesh, has_three_corners, normalise
 from ..spectral.refine import refine
 from ..spectral.topology import edges, parts, vertex_areas, with_unit_area
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..mesh import Array, Mesh
+from ..geometry.mesh import Array, Mesh
 from .deform import random_direction
 
 _MIRROR = np.array([-1, 1, 1])

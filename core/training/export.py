@@ -11,7 +11,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from ..pretrained import compact
+from ..models.pretrained import compact
 from .mlvcnn import Descriptor
 from .trunks import Trunk
 

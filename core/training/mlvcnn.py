@@ -5,8 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..errors import ModelError
-from ..loops import ViewSettings, camera_poses
-from ..train_settings import HeadSettings
+from ..learning.train_settings import HeadSettings
+from ..pictures.loops import ViewSettings, camera_poses
 
 
 class LoopNorm(nn.Module):

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..cached import Cached
-from ..mesh import Array
+from ..geometry.mesh import Array
+from ..learning.cached import Cached
 
 _MEMORY_BYTES = 4e9
 

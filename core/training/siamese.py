@@ -10,11 +10,11 @@ import onnx
 import torch
 
 from ..errors import LookalikeError
-from ..mesh import Array
-from ..metrics import Labels, descriptor_metrics
-from ..model_folder import NETWORK, write_manifest
+from ..geometry.mesh import Array
+from ..learning.metrics import Labels, descriptor_metrics
+from ..learning.protocols import mean_over_splits
+from ..models.model_folder import NETWORK, write_manifest
 from ..outputs import check_model_output
-from ..protocols import mean_over_splits
 from ..spectral.features import DEFAULT_FEATURES
 from .export import export_graph
 from .siamese_network import (

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..mesh import Array, Mesh, normalise
-from ..off import read_off
+from ..formats.off import read_off
+from ..geometry.mesh import Array, Mesh, normalise
 from ..spectral.features import pose_features
 from .deform import decimate, repose
 from .deform_creatures import Creature, random_animal, random_person

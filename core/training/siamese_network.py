@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..mesh import Array
+from ..geometry.mesh import Array
 
 WIDTHS = (516, 256, 150)
 MARGIN = 1.0

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from tqdm import trange
 
-from ..mesh import Array
-from ..metrics import descriptor_metrics
+from ..geometry.mesh import Array
+from ..learning.metrics import descriptor_metrics
 from .siamese import Recipe, train_siamese
 from .siamese_families import family_features
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..mesh import Array
+from ..geometry.mesh import Array
 
 
 def whitening(features: Array, classes: Array, shrinkages: tuple[float, ...], fade: float) -> Array:

@@ -13,13 +13,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..cached import Cached
 from ..files import fingerprint
-from ..metrics import descriptor_metrics
-from ..model_folder import NETWORK, TRUNK
+from ..learning.cached import Cached
+from ..learning.metrics import descriptor_metrics
+from ..learning.plots import save_curves
+from ..learning.train_settings import TrainSettings
+from ..models.model_folder import NETWORK, TRUNK
 from ..outputs import CHECKPOINT, CURVES
-from ..plots import save_curves
-from ..train_settings import TrainSettings
 from . import checkpoints
 from .export import export_head, export_trunk
 from .mlvcnn import Descriptor, Head

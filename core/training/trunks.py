@@ -5,7 +5,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from ..errors import ModelError
-from ..pretrained import fetch_weights
+from ..models.pretrained import fetch_weights
 from .dinov2 import IMAGENET_DEVIATION, IMAGENET_MEAN, PATCH, Dinov2
 
 

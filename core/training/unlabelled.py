@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..loops import camera_poses
-from ..mesh import Array
-from ..train_settings import TrainSettings
+from ..geometry.mesh import Array
+from ..learning.train_settings import TrainSettings
+from ..pictures.loops import camera_poses
 from .mlvcnn import Head, SkipPath
 
 _GATE_DECAY = 0.03

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..axes import natural_axes
-from ..mesh import Array, Mesh, normalise
-from ..quadrature import sample_surface
-from ..upright import UP_OF_TURN, turn_features
+from ..geometry.axes import natural_axes
+from ..geometry.mesh import Array, Mesh, normalise
+from ..geometry.quadrature import sample_surface
+from ..geometry.upright import UP_OF_TURN, turn_features
 
 _STRETCHED_COPIES = 2
 _EPOCHS = 12

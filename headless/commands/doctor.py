@@ -1,6 +1,6 @@
 import argparse
 
-from ..doctor import doctor
+from ..jobs.doctor import doctor
 from . import options, output
 
 

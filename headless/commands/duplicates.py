@@ -2,8 +2,8 @@ import argparse
 import sys
 
 from ...core.outputs import check_output
-from ..duplicate_reports import heading, remarks, write_csv, write_html
-from ..duplicating import Group, find_duplicates
+from ..jobs.duplicates import Group, find_duplicates
+from ..jobs.duplicates_reports import heading, remarks, write_csv, write_html
 from . import options, output
 
 

@@ -1,8 +1,8 @@
 import argparse
 
-from ...core.protocols import PROTOCOLS
+from ...core.learning.protocols import PROTOCOLS
 from ...core.spectral.features import DEFAULT_FEATURES, FEATURES
-from ..evaluating import evaluate, evaluate_siamese
+from ..learning.evaluating import evaluate, evaluate_siamese
 from . import options, workshop
 
 

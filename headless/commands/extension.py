@@ -1,7 +1,7 @@
 import argparse
 
-from ..extension import build_extensions
-from ..wheels import PLATFORMS
+from ..jobs.extension import build_extensions
+from ..jobs.extension_wheels import PLATFORMS
 from . import options, output
 
 

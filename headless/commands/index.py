@@ -2,8 +2,8 @@ import argparse
 import time
 from dataclasses import asdict
 
-from ..planning import IndexReport
-from ..updating import index_folders
+from ..jobs.index import index_folders
+from ..jobs.index_plan import IndexReport
 from . import options, output
 
 

@@ -1,6 +1,6 @@
 import argparse
 
-from ..managing import info
+from ..jobs.library import info
 from . import options, output
 
 

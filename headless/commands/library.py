@@ -1,6 +1,6 @@
 import argparse
 
-from ..managing import move_library, remove_library
+from ..jobs.library import move_library, remove_library
 from . import info, options
 
 

@@ -1,7 +1,7 @@
 import argparse
 import time
 
-from ..migrating import migrate
+from ..jobs.migrate import migrate
 from . import options, output
 from .index import show_report
 

@@ -1,6 +1,6 @@
 import argparse
 
-from ..managing import publish
+from ..jobs.library import publish
 from . import options, output
 
 

@@ -1,6 +1,6 @@
 import argparse
 
-from ..rendering import render
+from ..jobs.render import render
 from . import options, output
 
 

@@ -2,9 +2,9 @@ import argparse
 import sys
 from dataclasses import fields
 
-from ...core.index.columns import Filters
 from ...core.outputs import check_output
-from ..searching import Answer, Searcher
+from ...core.search.columns import Filters
+from ..jobs.search import Answer, Searcher
 from . import options, output
 
 

@@ -2,10 +2,10 @@ import argparse
 from dataclasses import fields, replace
 from typing import Any
 
-from ...core.pretrained import CHECKPOINTS
+from ...core.learning.train_settings import PRESETS
+from ...core.models.pretrained import CHECKPOINTS
 from ...core.spectral.features import DEFAULT_FEATURES, FEATURES
-from ...core.train_settings import PRESETS
-from ..training import train_mlvcnn, train_siamese, train_unlabelled
+from ..learning.training import train_mlvcnn, train_siamese, train_unlabelled
 from . import options, workshop
 
 

@@ -1,6 +1,6 @@
 import argparse
 
-from ..verifying import verify
+from ..jobs.verify import verify
 from . import options, output
 
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ..workshop import Workshop
+from ..learning.workshop import Workshop
 from . import options, output
 
 

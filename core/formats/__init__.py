@@ -1,0 +1,1 @@
+"""The file formats, as far as they can be handled without Blender."""

@@ -1,0 +1,81 @@
+"""The file formats that are read, and their text."""
+
+import json
+import re
+from pathlib import Path
+
+from ..errors import UnusableFileError
+
+FORMATS = {
+    ".blend": "Blender",
+    ".glb": "glTF",
+    ".gltf": "glTF",
+    ".fbx": "FBX",
+    ".obj": "OBJ",
+    ".stl": "STL",
+    ".ply": "PLY",
+    ".usd": "USD",
+    ".usda": "USD",
+    ".usdc": "USD",
+    ".usdz": "USD",
+    ".abc": "Alembic",
+    ".dae": "Collada",
+    ".off": "OFF",
+}
+# Models and archives that cannot be read. Indexing counts them, so that nobody wonders.
+_UNREAD = """
+    .max .ma .mb .c4d .3ds .3dm .3mf .vrm .skp .lwo .lws .lxo .ztl .zpr .hip .hipnc .hiplc .bgeo
+    .vox .x3d .wrl .dxf .dwg .ifc .rvt .rfa .step .stp .iges .igs .sldprt .sldasm .ipt .f3d .fcstd
+    .scad .uasset .unitypackage .zip .rar .7z .tar .tgz .gz .xz
+"""
+UNREAD_FORMATS = frozenset(_UNREAD.split())
+# These formats do not say which way is up, so their coordinates are read as written. How strongly
+# their exporters lean to Y (as log odds) only helps to stand a thumbnail upright.
+Y_UP_HABIT = {"OBJ": 6.0, "STL": -1.5, "PLY": -1.0, "OFF": -1.0}
+HEAD_BYTES = 65536
+
+
+def format_of(path: Path) -> str:
+    if path.suffix.lower() not in FORMATS:
+        raise UnusableFileError(f"not a supported format; these are: {' '.join(FORMATS)}")
+    return FORMATS[path.suffix.lower()]
+
+
+def read_part(path: Path, start: int = 0, count: int = HEAD_BYTES) -> bytes:
+    """Up to `count` bytes from `start`, which counts from the end if it is negative."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        file.seek(max(0, size + start) if start < 0 else start)
+        return file.read(min(count, size))
+
+
+def decode(data: bytes, head: bytes) -> str:
+    """A part of the file that begins with `head`, whatever encoding mark that has."""
+    return data.decode(json.detect_encoding(head), "replace")
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with plain line ends."""
+    return path.read_text(json.detect_encoding(read_part(path, 0, 4)), "replace")
+
+
+def binary_stl_count(head: bytes) -> int:
+    return int.from_bytes(head[80:84], "little")
+
+
+def binary_stl_size(head: bytes) -> int:
+    return 84 + 50 * binary_stl_count(head)
+
+
+def is_text(path: Path) -> bool:
+    """False for the binary form of a format that has both."""
+    head = read_part(path, 0, 4096)
+    if format_of(path) == "STL" and path.stat().st_size == binary_stl_size(head):
+        return False
+    return not re.search(r"\0|^Kaydara FBX Binary|\sformat\s+binary_", decode(head, head))
+
+
+def obj_material_files(path: Path) -> list[Path]:
+    head = read_part(path)
+    names = re.findall(r"(?:^|[\r\n])mtllib[ \t]+([^\r\n\0]*[^\s\0])", decode(head, head))
+    return [path.parent / name for name in names]

@@ -1,0 +1,86 @@
+"""What a glTF file needs, and the faults in it that Blender would hide or not explain."""
+
+import base64
+import json
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+
+from ..errors import NotFiniteError, UnusableFileError
+from ..limits import Limits
+from .formats import read_part
+
+_FLOAT = 5126
+
+
+class Gltf:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        head = read_part(path, 0, 20)
+        self._json_length = int.from_bytes(head[12:16], "little")
+        is_binary = head.startswith(b"glTF")
+        if is_binary and path.stat().st_size < int.from_bytes(head[8:12], "little"):
+            raise UnusableFileError("cut off: the file is shorter than its glTF header says")
+        try:
+            text = read_part(path, 20, self._json_length) if is_binary else path.read_bytes()
+            self.document: dict[str, Any] = json.loads(text)
+            self.required = " ".join(self.document.get("extensionsRequired", []))
+            self._uris = [buffer.get("uri", "") for buffer in self.document.get("buffers", [])]
+            self.buffer_files = [self._file(uri) for uri in self._uris if self._is_file(uri)]
+        except (ValueError, RecursionError, AttributeError, TypeError) as error:
+            raise UnusableFileError(f"not glTF 2, or damaged or cut off: {error}") from error
+
+    def check(self, limits: Limits) -> None:
+        """Call it once the buffer files are known to exist."""
+        try:
+            children = [child for node in self._list("nodes") for child in node.get("children", [])]
+            if len(set(children)) < len(children):
+                raise UnusableFileError("invalid glTF: a node has more than one parent")
+            for buffer, uri in zip(self._list("buffers"), self._uris, strict=True):
+                if self._is_file(uri) and self._file(uri).stat().st_size < buffer["byteLength"]:
+                    raise UnusableFileError(f"its buffer {self._file(uri)} is cut off")
+            self._check_meshes(limits)
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise UnusableFileError(f"damaged glTF: {type(error).__name__}: {error}") from error
+
+    def _check_meshes(self, limits: Limits) -> None:
+        accessors, positions = self._list("accessors"), set()
+        for part in (part for mesh in self._list("meshes") for part in mesh["primitives"]):
+            if (position := part["attributes"].get("POSITION")) is not None:
+                positions.add(position)
+                limits.check_triangles(accessors[part.get("indices", position)]["count"] // 3)
+        buffers: dict[int, Any] = {}
+        for accessor in (accessors[position] for position in positions):
+            if accessor["componentType"] != _FLOAT or "bufferView" not in accessor:
+                continue
+            view = self._list("bufferViews")[accessor["bufferView"]]
+            if "extensions" in view:  # Compressed.
+                continue
+            if view["buffer"] not in buffers:
+                buffers[view["buffer"]] = self._buffer(self._uris[view["buffer"]])
+            start = view.get("byteOffset", 0) + accessor.get("byteOffset", 0)
+            strides = (view.get("byteStride", 12), 4)
+            points: Any = np.ndarray(
+                (accessor["count"], 3), "<f4", buffers[view["buffer"]], start, strides
+            )
+            # Blender would move such vertices to the origin and say nothing.
+            if not np.isfinite(points).all():
+                raise NotFiniteError
+
+    def _list(self, name: str) -> list[Any]:
+        return list(self.document.get(name, []))
+
+    def _buffer(self, uri: str) -> Any:
+        if uri.startswith("data:"):
+            return base64.b64decode(uri.partition(",")[2])
+        if uri:
+            return np.memmap(self._file(uri), mode="r")
+        return np.memmap(self.path, mode="r", offset=28 + self._json_length)
+
+    def _is_file(self, uri: str) -> bool:
+        return bool(uri) and not uri.startswith("data:")
+
+    def _file(self, uri: str) -> Path:
+        return self.path.parent / unquote(uri)

@@ -1,0 +1,165 @@
+"""Triangle meshes as plain arrays."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import NoSurfaceError, NotFiniteError
+
+Array = NDArray[Any]
+
+Y_TO_Z = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
+# Vertices are welded on a grid this fine across the longest side; three indices fit in an int64.
+_WELD_STEPS = 2**20
+_REWELD_STEPS, _MAX_REWELDED = 2**16, 100_000
+_BATCH = 16_384
+# A cell of this grid is about a pixel of a view.
+_DRAWN_STEPS, _MAX_DRAWN = 200, 250_000
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """`vertices` (n, 3) float, `triangles` (m, 3) int, and optional linear RGB `colours` (m, 3)."""
+
+    vertices: Array
+    triangles: Array
+    colours: Array | None = None
+
+    def area_vectors(self) -> Array:
+        """(m, 3) face normals, each as long as its face's area."""
+        # In batches that fit the processor's cache, which is several times faster on a scan.
+        vectors = np.empty(self.triangles.shape, np.result_type(self.vertices, np.float32))
+        for start in range(0, len(vectors), _BATCH):
+            a, b, c = self.vertices.take(self.triangles[start : start + _BATCH].T, axis=0)
+            vectors[start : start + _BATCH] = np.cross(b - a, c - a) / 2
+        return vectors
+
+    def bounds(self) -> tuple[Array, Array]:
+        """The lowest and highest corner of the box around the vertices."""
+        # Reducing along contiguous rows is many times faster than across three columns.
+        columns = np.ascontiguousarray(self.vertices.T)
+        return columns.min(axis=1), columns.max(axis=1)
+
+    def turned(self, rotation: Array) -> "Mesh":
+        """The mesh in the frame whose axes are the rows of `rotation` (3, 3)."""
+        return replace(self, vertices=self.vertices @ rotation.T.astype(self.vertices.dtype))
+
+    def with_faces(self, keep: Array) -> "Mesh":
+        """Only the faces that the mask `keep` selects, and the vertices that they use."""
+        triangles = self.triangles if keep.all() else self.triangles[keep]
+        used = np.zeros(len(self.vertices), bool)
+        used[triangles] = True
+        if used.all() and triangles is self.triangles:
+            return self
+        renumber = np.cumsum(used, dtype=np.int32) - 1
+        colours = None if self.colours is None else self.colours[keep]
+        return Mesh(self.vertices[used], renumber[triangles], colours)
+
+
+def join(meshes: list[Mesh]) -> Mesh:
+    """All of `meshes` as one. It has colours if they all do."""
+    if not meshes:
+        return Mesh(np.zeros((0, 3)), np.zeros((0, 3), np.int32))
+    starts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes]).tolist()
+    colours = [mesh.colours for mesh in meshes if mesh.colours is not None]
+    return Mesh(
+        np.concatenate([mesh.vertices for mesh in meshes]),
+        np.concatenate([mesh.triangles + starts[i] for i, mesh in enumerate(meshes)]),
+        np.concatenate(colours) if len(colours) == len(meshes) else None,
+    )
+
+
+def normalise(mesh: Mesh) -> tuple[Mesh, Array]:
+    """The bare surface that descriptors see, and its (3,) size before scaling.
+
+    The surface is float32, centred, 1 long on its longest side and welded, with no loose vertices
+    and no doubled or zero-area faces. Raises `UnusableFileError` if nothing is left.
+    """
+    if len(mesh.triangles) == 0:
+        raise NoSurfaceError("no surface: it holds no faces")
+    mesh = mesh.with_faces(np.ones(len(mesh.triangles), bool))
+    if not np.isfinite(mesh.vertices).all():
+        raise NotFiniteError
+    mesh, size = _fit_unit_box(mesh)
+    mesh = _weld(mesh, _WELD_STEPS)
+    if len(mesh.vertices) <= _MAX_REWELDED:
+        mesh = _reweld(mesh)
+    keep = mesh.area_vectors().any(axis=1) & _first_copies(mesh.triangles)
+    if not keep.any():
+        raise NoSurfaceError("no surface: all of its faces have zero area")
+    mesh, remaining_size = _fit_unit_box(mesh.with_faces(keep))
+    return mesh, remaining_size * size.max()
+
+
+def for_drawing(surface: Mesh) -> Mesh:
+    """A normalised surface without the detail that is finer than a pixel, if it has much."""
+    if len(surface.triangles) <= _MAX_DRAWN:
+        return surface
+    _, clusters, sizes = np.unique(
+        _cells(surface, _DRAWN_STEPS), return_inverse=True, return_counts=True
+    )
+    means = np.stack([np.bincount(clusters, column) / sizes for column in surface.vertices.T], 1)
+    merged = Mesh(
+        means.astype(np.float32), clusters.astype(np.int32)[surface.triangles], surface.colours
+    )
+    merged = merged.with_faces(has_three_corners(merged.triangles))
+    # Fur and grass are all such detail, and would vanish.
+    return merged if _area(merged) > _area(surface) / 2 else surface
+
+
+def has_three_corners(triangles: Array) -> Array:
+    """(m,) false for faces that have collapsed to an edge or a point."""
+    a, b, c = triangles.T
+    return (a != b) & (b != c) & (c != a)
+
+
+def _area(mesh: Mesh) -> float:
+    """Roughly, from a sample of the faces."""
+    step = len(mesh.triangles) // 50_000 * 2 + 1
+    vectors = Mesh(mesh.vertices, mesh.triangles[::step]).area_vectors()
+    return step * float(np.linalg.norm(vectors, axis=1).sum())
+
+
+def _fit_unit_box(mesh: Mesh) -> tuple[Mesh, Array]:
+    low, high = (corner.astype(np.float64) for corner in mesh.bounds())
+    size = high - low
+    vertices = (mesh.vertices - (low + high) / 2) / (size.max() or 1.0)
+    return replace(mesh, vertices=vertices.astype(np.float32)), size
+
+
+def _cells(mesh: Mesh, steps: int, shift: float = 0) -> Array:
+    """(n,) equal for vertices in the same cell of a grid over the unit box."""
+    cells = np.rint((mesh.vertices + 0.5) * steps + shift).astype(np.int64)
+    return cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2]
+
+
+def _weld(mesh: Mesh, steps: int, shift: float = 0) -> Mesh:
+    _, first, renumber = np.unique(
+        _cells(mesh, steps, shift), return_index=True, return_inverse=True
+    )
+    return Mesh(mesh.vertices[first], renumber.astype(np.int32)[mesh.triangles], mesh.colours)
+
+
+def _reweld(mesh: Mesh) -> Mesh:
+    """Rounding in a file can part two copies of a vertex across a line of any one grid."""
+    coarse = mesh
+    for shift in (0, 1 / 3, 2 / 3):
+        coarse = _weld(coarse, _REWELD_STEPS, shift)
+    if len(coarse.vertices) == len(mesh.vertices):
+        return mesh
+    # A shape that is thinner than the grid would vanish.
+    return coarse if _area(coarse) > 0.99 * _area(mesh) else mesh
+
+
+def _first_copies(triangles: Array) -> Array:
+    """(m,) true for the first of the faces that share all three vertices."""
+    a, b, c = np.ascontiguousarray(triangles.T, np.int64)
+    low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+    edge = low << 32 | (a + b + c - low - high)
+    order = np.lexsort((high, edge))
+    repeats = (np.diff(edge[order]) == 0) & (np.diff(high[order]) == 0)
+    first = np.ones(len(triangles), bool)
+    first[order[1:][repeats]] = False
+    return first

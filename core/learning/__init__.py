@@ -1,0 +1,1 @@
+"""Data sets, metrics and settings: all of training that needs no torch."""

@@ -1,0 +1,99 @@
+"""The models that a new index gets unless others are named."""
+
+import hashlib
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from ..errors import ModelError
+from ..files import SHIPPED, replacing, user_folder
+from .model_folder import KINDS, TRUNK, model_files, model_identity, open_network, read_manifest
+from .pretrained import bind_weights, compact, fetch_weights
+
+# The shipped view network, as a graph without the pretrained weights.
+EMPTY_TRUNK = "empty-trunk.onnx"
+# In a built model's folder: the identity that it had when it was built.
+_IDENTITY = "identity.txt"
+_DISK_BLOCK = 4096
+
+
+def named_models(folders: Iterable[Path | str]) -> dict[str, Path]:
+    """Model folders by the kind of descriptor that each makes."""
+    models: dict[str, Path] = {}
+    for folder in (Path(name).resolve() for name in folders):
+        model_files(folder)
+        kind = read_manifest(folder)["descriptor"]
+        if models.setdefault(kind, folder) != folder:
+            raise ModelError(f"{models[kind]} and {folder} are both {kind} models; name only one")
+    return models
+
+
+def with_defaults(models: dict[str, Path], kinds: Iterable[str] = KINDS) -> dict[str, Path]:
+    return {kind: models.get(kind) or default_model(kind) for kind in kinds}
+
+
+def default_model(kind: str) -> Path:
+    """The shipped model's folder. The first call for "shape" may download its view network.
+
+    A built model that has been damaged since is built again.
+    """
+    shipped = SHIPPED / kind
+    if not (shipped / EMPTY_TRUNK).exists():
+        return shipped
+    content = b"".join(file.read_bytes() for file in sorted(shipped.iterdir()))
+    folder = user_folder("cache") / "models" / hashlib.sha256(content).hexdigest()[:16]
+    if not _is_intact(folder, shipped):
+        from filelock import FileLock
+
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            # Another process may have built it while this one waited.
+            if not _is_intact(folder, shipped):
+                _build(shipped, folder)
+    return folder
+
+
+def _build(shipped: Path, folder: Path) -> None:
+    weights = fetch_weights(read_manifest(shipped)["trunk"])
+    with replacing(folder) as partial:
+        shutil.copytree(shipped, partial, copy_function=shutil.copyfile)
+        partial.chmod(0o755)
+        bind_weights(shipped / EMPTY_TRUNK, weights, partial / EMPTY_TRUNK)
+        compact(partial / EMPTY_TRUNK, partial / TRUNK)
+        (partial / EMPTY_TRUNK).unlink()
+        _record_identity(partial)
+        if folder.exists():
+            shutil.rmtree(folder)
+
+
+def _is_intact(folder: Path, shipped: Path) -> bool:
+    try:
+        if (folder / _IDENTITY).exists():
+            return (folder / _IDENTITY).read_bytes() == model_identity(folder).encode()
+        if not _looks_intact(folder, shipped):
+            return False
+    except (ModelError, OSError):
+        return False
+    # The cache may be read-only.
+    with suppress(OSError):
+        _record_identity(folder)
+    return True
+
+
+def _looks_intact(folder: Path, shipped: Path) -> bool:
+    """For a model from 0.1.0, which recorded no identity.
+
+    It is worth keeping: newer libraries may build other bytes than those that indexes hold.
+    """
+    copied = [name for name in model_files(folder) if name != TRUNK]
+    if any((folder / name).read_bytes() != (shipped / name).read_bytes() for name in copied):
+        return False
+    # A cut file does not load, but one with a lost block of weights does.
+    open_network(folder, name=TRUNK)
+    return bytes(_DISK_BLOCK) not in (folder / TRUNK).read_bytes()
+
+
+def _record_identity(folder: Path) -> None:
+    with replacing(folder / _IDENTITY) as partial:
+        partial.write_text(model_identity(folder), encoding="ascii")

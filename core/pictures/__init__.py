@@ -1,0 +1,1 @@
+"""Where the cameras stand, and the pictures that are shown to people."""

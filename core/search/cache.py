@@ -1,0 +1,137 @@
+"""faiss indexes and filter columns: a cache of the store, saved beside it and rebuilt at need."""
+
+import math
+import uuid
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import faiss
+import numpy as np
+
+from ..geometry.mesh import Array
+from ..index.cache_files import checksums, has_checksums, is_intact, newest_asset
+from ..index.folder import cache_files
+from ..index.store import Store
+from ..index.vectors import load_vectors, stack_vectors
+from .columns import Columns
+
+# From this many assets on, vectors are clustered and kept as bytes.
+CLUSTER_FROM = 50_000
+# A clustered search looks at about this many vectors that pass the filters.
+_SCANNED = 25_000
+_BATCH = 20_000
+
+
+class SearchCache:
+    """Row `i` of the columns is vector `i` of each faiss index."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._token: str | None = ""
+        self.columns = Columns()
+        self._vectors: dict[str, Any] = {}
+
+    def refresh(self) -> None:
+        """Catch up with the store. Call it within `Store.consistent`."""
+        token = self._store.setting("cache")
+        if token != self._token:
+            self._token = token
+            self._load()
+        known = self.columns.last_id
+        self.columns = self.columns.caught_up(self._store)
+        if self.columns.last_id > known:
+            for kind in self._store.setting("models"):
+                self._add_vectors(kind, known)
+
+    def nearest(
+        self, kind: str, queries: Array, count: int, passing: Array, scanned: int = _SCANNED
+    ) -> Array:
+        """(q, count) ids of the passing assets closest to each query; -1 where none is left."""
+        index, passed = self._vectors[kind], np.count_nonzero(passing)
+        bits = np.packbits(passing, bitorder="little")
+        selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
+        if hasattr(index, "nlist"):
+            share = max(scanned, 20 * count) / passed
+            probes = min(index.nlist, math.ceil(index.nlist * share))
+            options = faiss.SearchParametersIVF(sel=selector, nprobe=probes)
+        else:
+            options = faiss.SearchParameters(sel=selector)
+        _, rows = index.search(queries, count, params=options)
+        return np.where(rows >= 0, self.columns.ids[rows], -1)
+
+    def save(self) -> None:
+        """Write a cache of the whole store, and retire older ones. Only for the index's writer."""
+        with self._store.consistent():
+            # What cannot be checked must not be given a checksum now.
+            if not has_checksums(self._store):
+                self._token = self._store.setting("cache")
+            self.refresh()
+            if self._has_outgrown():
+                self.columns, self._vectors = Columns(), {}
+                self.refresh()
+        self._token = uuid.uuid4().hex
+        for kind, index in self._vectors.items():
+            # Python opens the file because faiss cannot open non-ASCII paths on Windows.
+            with self._path(f"{kind}.faiss").open("wb") as file:
+                faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+        np.savez(self._path("columns.npz"), **self.columns.arrays())
+        with self._store.sql:
+            self._store.set_setting("cache", self._token)
+            self._store.set_setting("cache checksums", checksums(self._store))
+            self._store.set_setting("cached up to", newest_asset(self._store))
+            self._store.sql.execute("DELETE FROM removed")
+        for old in cache_files(self._store.folder):
+            if self._token not in old.name:
+                with suppress(PermissionError):  # Windows, while a reader is loading it.
+                    old.unlink()
+
+    def _path(self, name: str) -> Path:
+        return self._store.folder / f"cache-{self._token}-{name}"
+
+    def _load(self) -> None:
+        self.columns, self._vectors = Columns(), {}
+        # One without checksums is worth the risk only where building it again would take long.
+        if has_checksums(self._store):
+            if not is_intact(self._store):
+                return
+        elif self._store.count_assets() < CLUSTER_FROM:
+            return
+        # Whatever is wrong with a cache, the remedy is the same: build it again from the store.
+        with suppress(OSError, RuntimeError, ValueError, EOFError, MemoryError, zipfile.BadZipFile):
+            with np.load(self._path("columns.npz")) as arrays:
+                columns = Columns(**arrays)
+            vectors = {}
+            for kind in self._store.setting("models"):
+                with self._path(f"{kind}.faiss").open("rb") as file:
+                    vectors[kind] = faiss.read_index(faiss.PyCallbackIOReader(file.read))
+            if all(index.ntotal == len(columns.ids) for index in vectors.values()):
+                self.columns, self._vectors = columns, vectors
+
+    def _has_outgrown(self) -> bool:
+        living = np.count_nonzero(self.columns.alive)
+        clusters = min((getattr(index, "nlist", 0) for index in self._vectors.values()), default=0)
+        too_coarse = living >= CLUSTER_FROM and clusters < math.isqrt(living) / 2
+        return too_coarse or living < 0.75 * len(self.columns.ids)
+
+    def _add_vectors(self, kind: str, after: int) -> None:
+        rows = self._store.sql.execute(
+            "SELECT vector FROM descriptors WHERE asset > ? AND kind = ? ORDER BY asset",
+            (after, kind),
+        )
+        while batch := rows.fetchmany(_BATCH):
+            vectors = stack_vectors(batch)
+            if kind not in self._vectors:
+                self._vectors[kind] = self._new_index(kind, vectors.shape[1])
+            self._vectors[kind].add(vectors)
+
+    def _new_index(self, kind: str, width: int) -> Any:
+        ids = self.columns.ids
+        if len(ids) < CLUSTER_FROM:
+            return faiss.IndexFlatL2(width)
+        clusters = math.isqrt(len(ids))
+        index = faiss.index_factory(width, f"IVF{clusters},SQ8")
+        sample = np.random.default_rng(0).permutation(ids)[: 40 * clusters]
+        index.train(load_vectors(self._store, kind, np.sort(sample)))
+        return index

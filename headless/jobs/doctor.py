@@ -1,0 +1,47 @@
+"""Checking that Lookalike can work on this machine."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+from ...core.errors import LookalikeError
+from ...core.models.default_models import default_model
+from ...core.models.model_folder import KINDS, model_files, open_network
+from ..places import PathLike
+from ..process.launch import SYSTEM_LIBRARIES_REMEDY, Blender
+from ..workers.supervisor import Supervisor
+
+
+@dataclass(frozen=True)
+class Check:
+    """A check that is not `required` may fail and leave Lookalike working, only slower."""
+
+    check: str
+    ok: bool
+    detail: str = ""
+    remedy: str = ""
+    required: bool = True
+
+
+def doctor(blender: PathLike | None = None) -> Iterator[Check]:
+    """Start a Blender and load the default models, fetching them if they are missing."""
+    try:
+        with closing(Supervisor(Blender.find(blender))) as worker:
+            worker.start()
+    except LookalikeError as error:
+        yield Check("Blender", False, remedy=str(error))
+        yield Check("GL", False, remedy="get Blender to start first", required=False)
+    else:
+        yield Check("Blender", True, worker.about.blender)
+        has_gl = worker.about.renderer == "offscreen"
+        remedy = f"Cycles draws the same views, more slowly. {SYSTEM_LIBRARIES_REMEDY}"
+        yield Check("GL", has_gl, worker.about.device, "" if has_gl else remedy, required=False)
+    for kind in KINDS:
+        try:
+            folder = default_model(kind)
+            for name in model_files(folder)[1:]:
+                open_network(folder, name=name)
+        except LookalikeError as error:
+            yield Check(f"{kind} model", False, remedy=str(error))
+        else:
+            yield Check(f"{kind} model", True, str(folder))

@@ -1,0 +1,137 @@
+"""The `index` job, from its arguments to a saved index."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from ... import core
+from ...core.errors import LookalikeError
+from ...core.index.cache_files import save_cache
+from ...core.index.folder import DATABASE
+from ...core.index.libraries import Library, add_library, library_of, list_libraries
+from ...core.index.models import check_named_models, settle_models, sound_models
+from ...core.index.scan import NOT_STORABLE, is_storable, tidy_patterns
+from ...core.index.store import Store, is_index, read_store, write_store
+from ...core.limits import Limits
+from ...core.models.default_models import named_models
+from ..places import PathLike, absolute_all, index_folder
+from ..process.launch import Blender
+from ..workers.jobs import Recipe
+from ..workers.pool import LocalPool, Pool
+from .index_plan import IndexReport, Plan
+from .index_update import Progress, Update
+
+
+def index_folders(
+    folders: PathLike | Iterable[PathLike],
+    index: PathLike | None = None,
+    *,
+    models: PathLike | Iterable[PathLike] = (),
+    jobs: int | None = None,
+    blender: PathLike | None = None,
+    scheduler: str | None = None,
+    exclude: list[str] | None = None,
+    split: list[str] | None = None,
+    limits: Limits | None = None,
+    retry: bool = False,
+    dry_run: bool = False,
+    allow_removals: bool = False,
+    progress: Progress = lambda done, total: None,
+) -> IndexReport:
+    """Add `folders` to the index, or bring it up to date with them. Other libraries are left alone.
+
+    `exclude` and `split` are patterns, which each library remembers until they are given again.
+    `allow_removals` confirms that missing files are gone, where they might be only out of reach.
+    """
+    roots, place = _outermost(absolute_all(folders)), index_folder(index)
+    named, host = named_models(absolute_all(models)), Blender.find(blender)
+    limits = limits or Limits()
+    _check_folders(roots, place)
+    with ExitStack() as stack:
+        if dry_run and not is_index(place):
+            place = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        store = stack.enter_context(write_store(place))
+        plan = Plan(store, reader_identity(host, limits), retry, allow_removals)
+        if dry_run:
+            check_named_models(store, named)
+            stack.callback(store.sql.rollback)
+            for library, start in _libraries(store, roots, exclude, split):
+                plan.add(library, start)
+            Update(store, plan, limits, dry=True).rehearse()
+            return plan.report
+        settle_models(store, named)
+        with store.sql:
+            parts = _libraries(store, roots, exclude, split)
+        for library, start in parts:
+            plan.add(library, start)
+        with store.sql:
+            plan.save_layouts()
+        carry_out(store, plan, host, limits, progress, jobs, scheduler)
+    return plan.report
+
+
+def reader_identity(host: Blender, limits: Limits) -> str:
+    return f"{core.VERSION}, {host.identity()}, {limits}"
+
+
+def carry_out(
+    store: Store,
+    plan: Plan,
+    host: Blender,
+    limits: Limits,
+    progress: Progress,
+    jobs: int | None,
+    scheduler: str | None = None,
+) -> None:
+    models = sound_models(store)
+    with closing(_open_pool(host, jobs, scheduler, models, len(plan.changed))) as pool:
+        Update(store, plan, limits).run(pool, Recipe.of(models, [*models, "thumbnail"]), progress)
+    save_cache(store)
+
+
+def _libraries(
+    store: Store, roots: list[Path], exclude: list[str] | None, split: list[str] | None
+) -> list[tuple[Library, str]]:
+    """For each folder, its library and its place in that."""
+    libraries = {library.id: library for library in (add_library(store, root) for root in roots)}
+    parts = []
+    for root in roots:
+        library = library_of(list(libraries.values()), root)
+        assert library
+        if root != library.root and (exclude, split) != (None, None):
+            raise LookalikeError(f"patterns belong to a whole library; name {library.root}")
+        if exclude is not None:
+            library.state.exclude = tidy_patterns(exclude)
+        if split is not None:
+            library.state.split = tidy_patterns(split)
+        parts.append((library, library.relative(root)))
+    return parts
+
+
+def _open_pool(
+    host: Blender, jobs: int | None, scheduler: str | None, models: dict[str, Path], files: int
+) -> Pool:
+    if scheduler:
+        from ..workers.farm import FarmPool
+
+        return FarmPool(scheduler, host, models)
+    return LocalPool(host, jobs, files)
+
+
+def _outermost(folders: list[Path]) -> list[Path]:
+    return [one for one in dict.fromkeys(folders) if set(one.parents).isdisjoint(folders)]
+
+
+def _check_folders(roots: list[Path], index: Path) -> None:
+    """A folder that the index knows may be merely unreachable. Any other must exist."""
+    for folder in (folder for folder in [*roots, index] if not is_storable(str(folder))):
+        raise LookalikeError(f"{folder}: {NOT_STORABLE}")
+    for root in (root for root in roots if not os.path.isdir(root)):
+        known: list[Library] = []
+        if (index / DATABASE).exists():
+            with closing(read_store(index)) as store:
+                known = list_libraries(store)
+        if root.is_file() or not library_of(known, root):
+            raise LookalikeError(f"{root} is not a folder")

@@ -1,0 +1,176 @@
+"""Comparing libraries with an index's records, to find what a run has to do."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...core.formats.catalogs import catalog_files_above, read_catalogs
+from ...core.index import files
+from ...core.index.absences import CONFIRM, Layout, doubtful_folders, folders_above
+from ...core.index.files import FileRecord
+from ...core.index.libraries import Library, save_state
+from ...core.index.scan import Scan, is_within, matcher, passed_over, scan_library
+from ...core.index.store import Store
+from ...core.index.summary import Failure
+from ...core.search.columns import display_name
+
+
+@dataclass(frozen=True)
+class Removal:
+    path: Path
+    name: str
+
+
+@dataclass
+class IndexReport:
+    """Counts are of assets. A moved one is removed and added, and `reused` without being read.
+
+    `in_doubt` counts those that are missing but kept, and `skipped` the files of each format that
+    cannot be read. A dry run lists the files that it would read in `to_read`.
+    """
+
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    removed: int = 0
+    reused: int = 0
+    in_doubt: int = 0
+    failed: list[Failure] = field(default_factory=list)
+    removals: list[Removal] = field(default_factory=list)
+    skipped: dict[str, int] = field(default_factory=dict)
+    to_read: list[Path] = field(default_factory=list)
+
+    def count_change(self, path: Path, before: list[str], after: list[str]) -> None:
+        """Count a file whose assets had the names `before`, and now have those `after`."""
+        kept = min(len(before), len(after))
+        self.updated += kept
+        self.added += len(after) - kept
+        self.removed += len(before) - kept
+        lost = Counter(before) - Counter(after)
+        self.removals += [Removal(path, display_name(name, path.name)) for name in lost.elements()]
+
+
+@dataclass(frozen=True)
+class Task:
+    """A file that is new, changed or gone. `names` are those of its assets in the index."""
+
+    library: Library
+    path: str
+    record: FileRecord | None
+    names: list[str]
+    split: bool = False
+    size: int = 0
+
+    @property
+    def location(self) -> Path:
+        return self.library.root / self.path
+
+
+class Plan:
+    """`reader` names what reads the files: a failure is retried when that changes."""
+
+    def __init__(self, store: Store, reader: str, retry: bool, allow_removals: bool) -> None:
+        self._store, self._retry = store, retry
+        self.reader, self.allow_removals = reader, allow_removals
+        self.changed: list[Task] = []
+        self.gone: list[Task] = []
+        self.report = IndexReport()
+        self._layouts: list[Callable[[], None]] = []
+
+    def add(self, library: Library, start: str) -> None:
+        """Compare the part of `library` under `start` with the index's records."""
+        records = files.list_files(self._store, library)
+        names = files.asset_names(self._store, library)
+        before = Layout(library.state.mounts, self._store.setting(f"folders of {library.id}", {}))
+        scan = scan_library(library, start, set(before.mounts))
+        self.report.skipped = dict((Counter(self.report.skipped) + scan.skipped).most_common())
+        is_split = matcher(library.state.split)
+        for path, stamp in scan.stamps.items():
+            record, split = records.get(path), is_split(path)
+            known = names.get(record.id, []) if record else []
+            if record and self._still_holds(record, library, stamp, split):
+                self.report.unchanged += len(known)
+                if record.failure:
+                    self.report.failed.append(Failure(library.root / path, record.failure))
+            else:
+                size = int(stamp.partition(":")[0] or 0)
+                self.changed.append(Task(library, path, record, known, split, size))
+        inside = {path: record for path, record in records.items() if is_within(path, start)}
+        away = self._sort_out_missing(library, start, scan, inside, names, before)
+        self._read_catalogs(library, start, scan)
+        self._layouts.append(lambda: self._save_layout(library, start, scan, away))
+
+    def save_layouts(self) -> None:
+        """Remember the folders as they were found. The caller commits."""
+        for save in self._layouts:
+            save()
+
+    def _still_holds(self, record: FileRecord, library: Library, stamp: str, split: bool) -> bool:
+        if record.failure and (self._retry or record.reader != self.reader):
+            return False
+        return record.split == split and record.is_current(library.root, stamp)
+
+    def _sort_out_missing(
+        self,
+        library: Library,
+        start: str,
+        scan: Scan,
+        records: dict[str, FileRecord],
+        names: dict[int, list[str]],
+        before: Layout,
+    ) -> set[str]:
+        """Decide which missing files go, and return the folders whose entries are kept."""
+        is_excluded = passed_over(library)
+        missing = {path for path in records if path not in scan.stamps}
+        unwanted = {path for path in missing if any(map(is_excluded, [path, *folders_above(path)]))}
+        doubts = doubtful_folders(library, start, scan, records.keys() - unwanted, before)
+        if self.allow_removals:
+            doubts = {}
+        away, kept = scan.unreachable.keys() | doubts.keys(), Counter[str]()
+        for path in sorted(missing):
+            known = names.get(records[path].id, [])
+            shelters = [folder for folder in folders_above(path) if folder in away]
+            if shelters and path not in unwanted:
+                kept[shelters[-1]] += len(known)
+            else:
+                self.gone.append(Task(library, path, records[path], known))
+        reasons = dict.fromkeys(scan.missing & {start}, "the folder is missing")
+        for folder in doubts.keys() - scan.unreachable.keys():
+            self.report.in_doubt += kept[folder]
+            reasons[folder] = (
+                f"the folder is unreachable: {doubts[folder]}. "
+                f"Its assets ({kept[folder]:,}) are kept; {CONFIRM}"
+            )
+        self.report.unchanged += kept.total()
+        for folder, reason in (reasons | scan.unreachable).items():
+            self.report.failed.append(Failure(library.root / folder, reason))
+        return away
+
+    def _read_catalogs(self, library: Library, start: str, scan: Scan) -> None:
+        for source in catalog_files_above(library.root / start) + scan.catalog_files:
+            try:
+                catalogs = read_catalogs([source])
+            except OSError as error:
+                self.report.failed.append(Failure(source, f"it cannot be opened: {error.strerror}"))
+                continue
+            library.state.catalogs |= catalogs
+            if "\ufffd" in "".join(catalogs.values()):
+                reason = "some catalogs' names are garbled, as it is not UTF-8; save it as that"
+                self.report.failed.append(Failure(source, reason))
+
+    def _save_layout(self, library: Library, start: str, scan: Scan, away: set[str]) -> None:
+        """What stands in for a folder that is away must not be taken for it on the next run."""
+
+        def is_seen(folder: str) -> bool:
+            return is_within(folder, start) and away.isdisjoint([folder, *folders_above(folder)])
+
+        def merged(old: dict, new: dict) -> dict:
+            unseen = {folder: mark for folder, mark in old.items() if not is_seen(folder)}
+            return unseen | {folder: mark for folder, mark in new.items() if is_seen(folder)}
+
+        library.state.mounts = merged(library.state.mounts, scan.mounts)
+        save_state(self._store, library)
+        old = self._store.setting(f"folders of {library.id}", {})
+        if (numbers := merged(old, scan.numbers)) != old:
+            self._store.set_setting(f"folders of {library.id}", numbers)

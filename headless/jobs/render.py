@@ -1,0 +1,41 @@
+"""The `render` job: the loop views of a file, as the network sees them."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+
+from ...core.assets import in_words
+from ...core.errors import LookalikeError, UnusableFileError
+from ...core.files import SHIPPED
+from ...core.models.default_models import named_models
+from ...core.outputs import check_output
+from ..places import PathLike, absolute, absolute_all, asset_file
+from ..process.launch import Blender
+from ..workers.jobs import Job, Recipe
+from ..workers.supervisor import Supervisor
+
+
+def render(
+    file: PathLike,
+    out: PathLike,
+    *,
+    name: str | None = None,
+    models: PathLike | Iterable[PathLike] = (),
+    blender: PathLike | None = None,
+) -> Path:
+    """Write a PNG with a row a loop, for the asset called `name` or else the file's first."""
+    from ...core.pictures.pictures import save_png, views_sheet
+
+    path, sheet = asset_file(file), check_output(absolute(out), ".png")
+    shape = named_models(absolute_all(models)).get("shape", SHIPPED / "shape")
+    recipe = Recipe.of({"shape": shape}, ["views"])
+    with closing(Supervisor(Blender.find(blender))) as worker:
+        outcome = worker.run(Job(str(path), recipe))
+    faults = [fault for fault in outcome.faults if name and fault.name == name]
+    if faults or not outcome.assets:
+        raise UnusableFileError(f"{path}: {in_words(faults or outcome.faults)}")
+    assets = [(facts.name or path.stem, made["views"]) for facts, made in outcome.assets]
+    for asset_name, views in assets:
+        if name in (None, asset_name):
+            return save_png(views_sheet(views, recipe.views["loops"]), sheet)
+    raise LookalikeError(f"{path} has no asset '{name}'; it has: {', '.join(dict(assets))}")

@@ -1,0 +1,118 @@
+"""The `eval` job: retrieval on labelled shapes, ranked exactly as `search` ranks."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.errors import LookalikeError
+from ...core.geometry.mesh import Array
+from ...core.learning import metrics, protocols
+from ...core.learning.datasets import DataSet, find_dataset
+from ...core.learning.plots import save_curves
+from ...core.models.default_models import named_models, with_defaults
+from ...core.models.model_folder import KINDS, model_identity
+from ...core.outputs import check_output
+from ...core.search.ranking import rank
+from ...core.search.reader import descriptor_kinds
+from ..places import PathLike, absolute, absolute_all
+from ..workers.jobs import Recipe
+from .workshop import Workshop, stack
+
+
+def evaluate(
+    data: PathLike,
+    *,
+    models: PathLike | Iterable[PathLike] = (),
+    by: str | None = None,
+    rerank: bool = True,
+    split: str | None = None,
+    protocol: str | None = None,
+    splits: int = 20,
+    seed: int = 0,
+    plot: PathLike | None = None,
+    workshop: Workshop | None = None,
+) -> dict[str, float]:
+    """Leave-one-out metrics in percent; with a `protocol`, their mean over its test splits.
+
+    One named model is measured alone unless `by` says otherwise, and on the test folders only,
+    where there are some, unless `split` is "all".
+    """
+    workshop, named = workshop or Workshop(), named_models(absolute_all(models))
+    if plot:
+        check_output(absolute(plot), ".png")
+    dataset = _chosen(find_dataset(absolute(data)), split, prefer_test=bool(named))
+    kinds = descriptor_kinds(by or (min(named) if len(named) == 1 else "both"), KINDS)
+    if unused := named.keys() - set(kinds):
+        raise LookalikeError(f"ranking by {by} would not use the {min(unused)} model")
+    rows: dict[str, dict[tuple[str, int], Array]] = {}
+    for kind, folder in with_defaults(named, kinds).items():
+        recipe = Recipe.of({kind: folder}, [kind])
+        assets, labels = workshop.labelled(dataset, recipe, model_identity(folder))
+        rows[kind] = {
+            (a.path, a.position): row for a, row in zip(assets, stack(assets, kind), strict=True)
+        }
+    # A file can fail for one descriptor only, by running out of time.
+    usable = [all((a.path, a.position) in found for found in rows.values()) for a in assets]
+    keys = [(a.path, a.position) for a, ok in zip(assets, usable, strict=True) if ok]
+    vectors = {kind: np.stack([found[key] for key in keys]) for kind, found in rows.items()}
+    names = np.array(labels)[usable]
+
+    def rankings(rows: Array) -> Array:
+        library = {kind: matrix[rows] for kind, matrix in vectors.items()}
+        return np.array(
+            [
+                rank({k: m[row] for k, m in library.items()}, library, rerank)[0]
+                for row in range(len(rows))
+            ],
+            np.int32,
+        )
+
+    if protocol:
+        tests = [test for _, test in protocols.splits(names, protocol, splits, seed)]
+    else:
+        tests = [np.arange(len(names))]
+    results, curves = [], []
+    for test in tests:
+        order = rankings(test)
+        results.append(metrics.retrieval_metrics(order, names[test]))
+        curves.append(metrics.precision_recall(order, names[test]))
+    if plot:
+        recall, precision = np.mean(curves, axis=0)
+        save_curves(
+            {"Precision (%)": {" + ".join(kinds): (recall, precision)}},
+            "recall (%)",
+            absolute(plot),
+        )
+    return {name: float(np.mean([result[name] for result in results])) for name in results[0]}
+
+
+def evaluate_siamese(
+    data: PathLike,
+    protocol: str,
+    *,
+    features: str,
+    network: str,
+    splits: int = 20,
+    seed: int = 0,
+    workshop: Workshop | None = None,
+) -> dict[str, float]:
+    """Train a "paper" or "whitened" network on each split of `protocol`; test on the rest.
+
+    With `network` "raw", the features themselves are measured.
+    """
+    workshop, product = workshop or Workshop(), f"spectral:{features}"
+    workshop.check_torch()
+    assets, labels = workshop.labelled(find_dataset(absolute(data)), Recipe([product]))
+    options = {"protocol": protocol, "splits": splits, "seed": seed, "network": network}
+    return dict(
+        workshop.run_torch("protocol", features=stack(assets, product), labels=labels, **options)
+    )
+
+
+def _chosen(dataset: DataSet, split: str | None, prefer_test: bool) -> DataSet:
+    test = [path for path in dataset.files if dataset.is_test(path)]
+    if split == "test" and not test:
+        raise LookalikeError(f"{dataset.root} has no test folders")
+    is_test = split == "test" or (split is None and prefer_test and test)
+    return replace(dataset, files=test) if is_test else dataset

@@ -1,0 +1,1 @@
+"""The add-on's background service, and its client."""

@@ -1,0 +1,24 @@
+"""Messages as files in a private folder, so that neither end ever waits for the other.
+
+A pipe holds too little for a mesh or a page of thumbnails, and a GUI cannot wait for it to drain.
+"""
+
+from pathlib import Path
+
+from ...core.files import replacing
+from ..process import wire
+
+
+def post(path: Path, message: wire.Message) -> None:
+    with replacing(path) as partial, partial.open("wb") as file:
+        wire.send(file, message)
+
+
+def collect(path: Path) -> wire.Message | None:
+    """The message at `path`, which is removed; None if it has not come yet."""
+    if not path.exists():
+        return None
+    with path.open("rb") as file:
+        message = wire.receive(file)
+    path.unlink()
+    return message

@@ -1,0 +1,1 @@
+"""Starting, limiting and talking to background processes."""

@@ -1,0 +1,112 @@
+"""A background process that may crash, hang, be killed or find no GL."""
+
+import contextlib
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from typing import IO, Any
+
+from ...core.errors import BlenderError
+from . import wire
+from .faults import Death
+from .launch import SYSTEM_LIBRARIES_REMEDY, Blender, renderers
+
+_KILLS_BORNE = 2
+
+
+@dataclass(frozen=True)
+class Ready:
+    """The first message of a process. One that draws says with what."""
+
+    blender: str = ""
+    renderer: str = ""
+    device: str = ""
+
+
+class Supervised:
+    """Runs `serve` of the module `role`. It is started on first use, and again after it dies."""
+
+    def __init__(self, blender: Blender, role: str, threads: int = 1, draws: bool = True) -> None:
+        self._blender, self._role, self._threads = blender, role, threads
+        self._renderers = renderers() if draws else [""]
+        self._process: subprocess.Popen[bytes] | None = None
+        self._log: IO[bytes] = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - lives as we do
+        self.is_stopped = False
+        self.about = Ready()
+
+    def start(self) -> subprocess.Popen[bytes]:
+        """Blender aborts where it finds no GL, so a failed start is tried again with Cycles."""
+        kills = 0
+        while not (self._process and self._process.poll() is None):
+            if self.is_stopped:
+                raise BlenderError("the worker was stopped")
+            self._bury()
+            self._clear_log()
+            process = self._process = self._blender.start(
+                self._role, {"renderer": self._renderers[0]}, self._log, self._threads
+            )
+            assert process.stdout
+            try:
+                wire.await_greeting(process.stdout)
+                self.about = wire.receive(process.stdout)
+            except EOFError:
+                death = self._bury()
+                if death.was_killed and kills < _KILLS_BORNE:
+                    kills += 1
+                elif len(self._renderers) > 1:
+                    del self._renderers[0]
+                else:
+                    raise BlenderError(
+                        f"Blender does not start: {death.last_words}. {SYSTEM_LIBRARIES_REMEDY}"
+                    ) from None
+        return self._process
+
+    def send(self, request: object) -> None:
+        process = self.start()
+        assert process.stdin
+        self._clear_log()
+        # If it has just died, `receive` finds out.
+        with contextlib.suppress(OSError):
+            wire.send(process.stdin, request)
+
+    def receive(self) -> Any:
+        """The next reply. Raises `Death` if none will come."""
+        assert self._process and self._process.stdout
+        try:
+            return wire.receive(self._process.stdout)
+        except (EOFError, OSError):
+            raise self._bury() from None
+
+    def retire(self) -> None:
+        """End the process, so that the next request gets a fresh one."""
+        if self._process:
+            self._process.kill()
+            self._bury()
+
+    def stop(self) -> None:
+        """End the process for good. Safe from another thread, whose `receive` it ends."""
+        self.is_stopped = True
+        if process := self._process:
+            process.kill()
+
+    def close(self) -> None:
+        self.is_stopped = True
+        self.retire()
+        self._log.close()
+
+    def _clear_log(self) -> None:
+        # The process shares our place in the file.
+        self._log.seek(0)
+        self._log.truncate()
+
+    def _bury(self) -> Death:
+        """Wait for a process that has stopped answering."""
+        status = 0
+        if process := self._process:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(5)
+            with contextlib.suppress(OSError), process:
+                process.kill()
+            status = process.wait()
+        self._log.seek(max(0, self._log.seek(0, 2) - 100_000))
+        return Death(status, self._log.read().decode(errors="replace"))

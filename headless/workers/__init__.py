@@ -1,0 +1,1 @@
+"""From files and meshes to descriptors, in background Blenders."""

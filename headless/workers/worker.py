@@ -1,0 +1,82 @@
+"""A worker's side of the pipe: it reads files, and answers for each asset."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib import util
+from pathlib import Path
+from typing import IO
+
+import bpy
+
+from ...bpy_render.reading import find_assets
+from ...bpy_render.studio import Studio
+from ...core.assets import Fault, Needs
+from ...core.errors import LookalikeError, NoSurfaceError
+from ..process import guard, wire
+from ..process.faults import fault_of
+from ..process.supervised import Ready
+from .capture import capture
+from .jobs import Begun, Extracted, Finished, Job
+from .networks import Networks
+
+_SECONDS_TO_START = 300
+
+
+def serve(requests: IO[bytes], replies: IO[bytes], settings_json: str) -> None:
+    settings = json.loads(settings_json)
+    replies.write(wire.GREETING)
+    guard.restart_clock(_SECONDS_TO_START)
+    studio = Studio(settings["renderer"])
+    # A Blender that has none of our libraries leaves the networks to its supervisor.
+    computes = all(util.find_spec(name) for name in ("onnxruntime", "scipy", "PIL"))
+    guard.stop_clock()
+    wire.send(replies, Ready(bpy.app.version_string, settings["renderer"], studio.device))
+    networks = Networks({}, 1)
+    while True:
+        job: Job = wire.receive(requests)
+        if networks.models != job.recipe.models:
+            networks = Networks(job.recipe.models, settings["threads"])
+        ending = Finished()
+        try:
+            for reply in _work(job, studio, networks if computes else None):
+                wire.send(replies, reply)
+        except LookalikeError as error:
+            ending = Finished(str(error))
+        guard.stop_clock()
+        wire.send(replies, ending)
+
+
+def _work(job: Job, studio: Studio, networks: Networks | None) -> Iterator[object]:
+    needs, limits = Needs(), job.limits
+    guard.restart_clock(limits.seconds)
+    coloured = "thumbnail" in job.recipe.products
+    try:
+        guard.limit_memory(limits)
+        assets = find_assets(Path(job.path), needs, coloured, limits, job.split, job.apart)
+    except Exception as error:  # Importers raise anything at all for a damaged file.
+        yield needs
+        yield fault_of(error, limits, was_reading=True)
+        return
+    yield needs
+    surfaceless = []
+    for place, asset in list(enumerate(assets))[job.start :]:
+        yield Begun(asset.name, place, len(assets))
+        guard.restart_clock(limits.seconds)
+        source = None
+        try:
+            source = asset.read()
+            yield Extracted()
+            captured = capture(source, job.recipe, studio, networks)
+        except NoSurfaceError as error:
+            surfaceless.append(Fault(str(error)))
+        except Exception as error:
+            yield replace(fault_of(error, limits, was_reading=source is None), name=asset.name)
+        else:
+            # Waiting for the supervisor to take it is not the asset's time.
+            guard.stop_clock()
+            yield captured
+    # Marked lights, cameras and rigs are no fault in a file that has meshes too.
+    if len(surfaceless) == len(assets):
+        yield surfaceless[0]
+    yield needs

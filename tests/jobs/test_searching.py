@@ -1,0 +1,156 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from shapes import KINDS, add_object, chair, command, lamp, moved, obj_text, run, save
+
+from lookalike.core.formats.off import write_off
+from lookalike.core.geometry.mesh import Y_TO_Z
+from lookalike.core.learning import metrics
+from lookalike.core.search.ranking import rank
+from lookalike.headless import api
+
+
+@pytest.fixture(scope="module")
+def searcher(index):
+    with api.Searcher(index) as opened:
+        yield opened
+
+
+def names(searcher, query, k=9, **options):
+    return [match.name for match in next(searcher.search(query, k, **options)).results]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_new_shape_finds_its_kind(searcher, tmp_path, kind):
+    query = write_off(tmp_path / "query.off", KINDS[kind](1.5))
+    for by in ("both", "shape"):
+        assert {name[:-1] for name in names(searcher, query, 3, by=by)} == {kind}
+
+
+@pytest.mark.parametrize("by", ["both", "shape", "pose"])
+def test_a_turned_copy_finds_its_original(searcher, tmp_path, by):
+    (tmp_path / "y up.obj").write_text(obj_text(chair(1).turned(Y_TO_Z.T)))
+    queries = [tmp_path / "y up.obj", write_off(tmp_path / "any.off", moved(chair(1), 3))]
+    for answer in searcher.search(queries, 2, by=by):
+        assert (answer.results[0].name, answer.results[0].score > 0.97) == ("chair1", True)
+
+
+def test_json_lines_for_good_bad_and_many_asset_files(index, library, scene, tmp_path):
+    for name, mesh in {"seat": chair(), "light": lamp()}.items():
+        add_object(name, mesh).asset_mark()
+    kit, known = save(tmp_path / "kit.blend"), library / "table" / "table1.off"
+    sheet = tmp_path / "sheet.png"
+    lines = run(
+        "search",
+        tmp_path / "gone.obj",
+        kit,
+        known,
+        "--index",
+        index,
+        "-k",
+        50,
+        "--sheet",
+        sheet,
+        status=3,
+    )
+    assert [line["query"] for line in lines] == list(
+        map(str, [tmp_path / "gone.obj", kit, kit, known])
+    )
+    assert (lines[0]["results"], "No such file" in lines[0]["error"]) == ([], True)
+    best = {line["name"]: line["results"][0]["name"] for line in lines[1:]}
+    assert best == {"seat": "chair0", "light": "lamp0", "table1": "table1"}
+    assert [len(line["results"]) for line in lines[1:]] == [9, 9, 9]
+    assert Image.open(sheet).height > 1500
+
+
+def test_an_indexed_query_needs_neither_blender_nor_torch(index, library):
+    program = (
+        "import sys; from lookalike.headless import cli, launch; launch.Blender.start = None;"
+        "status = cli.main(sys.argv[1:]);"
+        "assert not {'bpy', 'torch'} & set(sys.modules); sys.exit(status)"
+    )
+    words = command("search", library / "lamp" / "lamp2.off", "--index", index)[3:]
+    table = subprocess.check_output([sys.executable, "-c", program, *words], text=True)
+    assert table.splitlines()[2].split()[:3] == ["1", "1.000", "lamp2"]
+
+
+def test_filters(own, scene, tmp_path):
+    root, index = own
+    marked = add_object("Chaise Élégante", chair(3))
+    marked.asset_mark()
+    marked.asset_data.catalog_id = catalog = "11111111-2222-3333-4444-555555555555"
+    save(tmp_path / "second" / "kit.blend")
+    definitions = f"VERSION 1\r\n{catalog}:Furniture/Seats:x\r\n"
+    (tmp_path / "second" / "blender_assets.cats.txt").write_text(definitions, "utf-8-sig")
+    api.index_folders(tmp_path / "second", index)
+    with api.Searcher(index) as searcher:
+
+        def passing(**filters):
+            return set(
+                names(searcher, root / "lamp" / "lamp0.off", 20, filters=api.Filters(**filters))
+            )
+
+        for filters in (
+            {"library": "second"},
+            {"catalog": "furniture"},
+            {"name": "elegante CHAISE"},
+        ):
+            assert passing(**filters) == {"Chaise Élégante"}
+        assert passing(name="%") == set()
+        with pytest.raises(api.LookalikeError, match="nearest are: Furniture, Furniture/Seats"):
+            passing(catalog="Furnture")
+        with pytest.raises(api.LookalikeError, match="not valid UTF-8"):
+            passing(name="caf\udce9")
+        assert passing(min_size=1.45) == {"table1", "table2"}
+        assert passing(max_triangles=60, max_size=1.2) == {"table0"}
+        assert passing(min_triangles=100, name="2") == {"lamp2"}
+        with pytest.raises(
+            api.LookalikeError, match=r"no library 'secnd'; the nearest are: \S*second,"
+        ):
+            passing(library="secnd")
+
+
+def test_a_link_into_a_content_store_is_a_query(own, tmp_path):
+    root, index = own
+    (root / "seat.off").symlink_to(write_off(tmp_path / "store" / "3fa9c1", chair(4)))
+    api.index_folders(root, index)
+    assert run("search", root / "seat.off", "--index", index)[0]["results"][0]["name"] == "seat"
+
+
+def test_doctor():
+    checks = {line["check"]: line["ok"] for line in run("doctor")}
+    assert checks == {"Blender": True, "GL": True, "shape model": True, "pose model": True}
+    assert run("doctor", "--blender", "/bin/false", status=1)[0]["remedy"]
+
+
+def unit(rows):
+    return (rows / np.linalg.norm(rows, axis=-1, keepdims=True)).astype(np.float32)
+
+
+@given(seed=st.integers(0, 10**6), count=st.integers(1, 260))
+def test_reranking_keeps_scores_and_puts_a_copy_first(seed, count):
+    random = np.random.default_rng(seed)
+    assets = {kind: unit(random.normal(size=(count, 8))) for kind in ("shape", "pose")}
+    query = {kind: rows[-1] for kind, rows in assets.items()}
+    order, scores = rank(query, assets, rerank=True)
+    assert (order[0], sorted(order)) == (count - 1, list(range(count)))
+    alone = rank(query, {kind: rows[:1] for kind, rows in assets.items()}, rerank=False)[1]
+    assert scores[0] == pytest.approx(alone[0], abs=1e-5)
+
+
+def test_reranking_follows_a_class_round_a_bend():
+    random, labels = np.random.default_rng(0), np.repeat(np.arange(6), 15)
+    ends = unit(random.normal(size=(6, 2, 12)))[labels]
+    along = random.uniform(0, 2, (90, 1))
+    rows = {"shape": unit(np.cos(along) * ends[:, 0] + np.sin(along) * ends[:, 1])}
+
+    def quality(rerank):
+        orders = [rank({"shape": row}, rows, rerank)[0] for row in rows["shape"]]
+        return metrics.retrieval_metrics(np.array(orders), labels)["map"]
+
+    assert quality(True) > quality(False) + 5

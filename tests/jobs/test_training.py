@@ -1,0 +1,155 @@
+import json
+from dataclasses import replace
+
+import pytest
+from PIL import Image
+from shapes import KINDS, add_object, chair, run, save
+
+from lookalike.core.formats.off import write_off
+from lookalike.core.learning.datasets import find_dataset, hold_out
+from lookalike.headless import api
+
+QUICK = "--epochs", 4, "--batch", 6
+
+
+@pytest.fixture(scope="module")
+def classes(tmp_path_factory):
+    root = tmp_path_factory.mktemp("classes")
+    for name, build in KINDS.items():
+        for number in range(6):
+            write_off(
+                root / name / ("train" if number < 4 else "test") / f"{number}.off",
+                build(number * 0.6),
+            )
+    return root
+
+
+def test_a_trained_model_indexes_and_evaluates_as_it_was_measured(classes, library, tmp_path):
+    model = tmp_path / "model"
+    metrics = run("train", "mlvcnn", classes, "--out", model, *QUICK)[-1]
+    assert (metrics["split"], metrics["nn"]) == ("test", 100)
+    assert json.loads((model / "model.json").read_text())["views"]["any_up"] is False
+    assert Image.open(model / "curves.png").width > 500
+    measured = run("eval", classes, "--model", model, "--no-rerank", "--plot", tmp_path / "pr.png")[
+        -1
+    ]
+    assert measured == pytest.approx(
+        {name: metrics[name] for name in ("nn", "ft", "st", "e", "dcg", "map")}, abs=1
+    )
+    assert (tmp_path / "pr.png").exists()
+    api.index_folders(library / "lamp", tmp_path / "index", models=model)
+    assert api.info(tmp_path / "index").models["shape"]["name"] == "model"
+
+
+def test_a_killed_run_resumes_to_the_same_result(classes, tmp_path):
+    settings = replace(api.PRESETS["default"], epochs=8, batch=2)
+
+    def stop(stage, done, total):
+        if stage == "Training" and done == 5:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        api.train_mlvcnn(
+            classes, tmp_path / "broken", settings, workshop=api.Workshop(progress=stop)
+        )
+    notes = []
+    api.train_mlvcnn(
+        classes, tmp_path / "broken", settings, workshop=api.Workshop(note=notes.append)
+    )
+    api.train_mlvcnn(classes, tmp_path / "whole", settings)
+    assert any(note.startswith("Resuming") for note in notes)
+    broken, whole = (
+        json.loads((tmp_path / name / "metrics.json").read_text()) for name in ("broken", "whole")
+    )
+    assert broken == whole
+    assert whole["history"][-1]["loss"] < whole["history"][0]["loss"] / 2
+
+
+def test_the_papers_network_fine_tunes_on_catalogs(scene, tmp_path):
+    lines = ["VERSION 1"]
+    for digit, (name, count) in enumerate({"chair": 3, "lamp": 3, "table": 1}.items(), 1):
+        catalog = f"0000000{digit}-0000-0000-0000-000000000000"
+        lines.append(f"{catalog}:Props/{name}:{name}")
+        for number in range(count):
+            made = add_object(name, KINDS[name](number))
+            made.asset_mark()
+            made.asset_data.catalog_id = catalog
+    save(tmp_path / "data" / "kit.blend")
+    (tmp_path / "data" / "blender_assets.cats.txt").write_text("\n".join(lines))
+    (tmp_path / "data" / "bad.blend").touch()
+    paper = api.PRESETS["paper"]
+    settings = replace(
+        paper,
+        views=replace(paper.views, size=64, views=2),
+        head=replace(paper.head, width=16),
+        epochs=2,
+    )
+    notes = []
+    workshop = api.Workshop(note=notes.append)
+    metrics = api.train_mlvcnn(
+        tmp_path / "data", tmp_path / "model", settings, up="z", workshop=workshop
+    )
+    assert (metrics["split"], [failure.reason for failure in workshop.failed]) == (
+        "train",
+        ["the file is empty"],
+    )
+    assert any("one training shape" in note and "Props/table" in note for note in notes)
+    assert (
+        api.index_folders(tmp_path / "data", tmp_path / "index", models=tmp_path / "model").added
+        == 7
+    )
+
+
+def test_training_without_labels(classes, tmp_path):
+    assert run("train", "mlvcnn", classes, "--preset", "unlabelled", "--out", tmp_path) == [
+        {"shapes": 18}
+    ]
+    assert api.evaluate(classes, models=tmp_path)["nn"] == 100
+
+
+def test_a_trained_siamese_model_indexes(classes, library, tmp_path):
+    assert run("train", "siamese", classes, "--out", tmp_path / "pose")[-1]["split"] == "test"
+    api.index_folders(library, tmp_path / "index", models=tmp_path / "pose")
+    with api.Searcher(tmp_path / "index") as searcher:
+        query = write_off(tmp_path / "query.off", KINDS["lamp"](1))
+        assert next(searcher.search(query, by="pose")).results[0].name == "lamp1"
+
+
+def test_protocols(classes):
+    options = "--protocol", "samples", "--splits", 2
+    assert run("eval", classes, "--by", "pose", *options)[-1]["nn"] > 60
+    assert run("eval", classes, "--train", "whitened", *options)[-1]["nn"] > 60
+
+
+def test_published_layouts(tmp_path):
+    def labels(root):
+        found = find_dataset(root)
+        return [(found.label(path), found.is_test(path)) for path in found.files]
+
+    for name in ("bed/test/a", "bed/train/b", "cup/train/c", "__MACOSX/bed/d"):
+        write_off(tmp_path / "zip" / "ModelNet40" / f"{name}.off", chair())
+    assert labels(tmp_path / "zip") == [("bed", True), ("bed", False), ("cup", False)]
+    for name in ("car/a", "train/b", "train/test/c"):
+        write_off(tmp_path / "vehicles" / f"{name}.off", chair())
+    assert labels(tmp_path / "vehicles") == [("car", False), ("train", False), ("train", True)]
+    for name in ("Testing/car/a.off", "training/car/b.off", "val/cup/c.off", "val/cup/c.stl"):
+        write_off(tmp_path / "splits" / name, chair())
+    assert labels(tmp_path / "splits") == [("car", True), ("car", False), ("cup", False)]
+    for number in range(3):
+        write_off(tmp_path / "shrec" / "Data" / f"{number}.off", chair())
+    (tmp_path / "shrec" / "test.cla").write_text("PSB 1\n2 3\n\nmale0 0 2\n0\n2\n\nmale1 0 1\n1\n")
+    assert [label for label, _ in labels(tmp_path / "shrec")] == ["male0", "male1", "male0"]
+    with pytest.raises(api.LookalikeError, match="a folder for each class"):
+        find_dataset(tmp_path / "shrec" / "Data")
+
+
+def test_a_lone_class_is_never_the_validation_split():
+    assert not hold_out([*"aaaabbbccc"], seed=0).any()
+    assert hold_out([*"aaaabbbbcc"], seed=0).sum() == 4
+
+
+def test_options_that_would_do_nothing_are_refused(classes, tmp_path):
+    assert "--epochs" in run(
+        "train", "siamese", classes, "--out", tmp_path, "--epochs", 2, status=2
+    )
+    assert "--protocol" in run("eval", classes, "--features", "sphks", status=2)

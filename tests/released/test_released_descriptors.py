@@ -1,0 +1,50 @@
+"""Stored indexes stay right only while the same shape gets the same descriptor.
+
+The shading and the stance network lie outside a model's identity, so nothing else would notice a
+change in them. `released_descriptors.npz` was written by release 0.1.0, and must not be renewed.
+"""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from shapes import box, chair, drum, lamp, moved, table
+
+from lookalike.core.formats.off import write_off
+from lookalike.core.geometry.mesh import join
+from lookalike.core.geometry.upright import WEIGHTS
+from lookalike.core.models.default_models import with_defaults
+from lookalike.headless.workers.jobs import Job, Recipe
+
+SHAPES = {
+    "chair": join([chair(), box((0.21, 0.02, 0.63), (0.05, 0.37, 0.04))]),
+    "table": moved(join([table(), box((0.3, 0.1, 0.6), (0.3, 0.5, 0.1))]), 1),
+    "lamp": moved(join([lamp(), box((0.2, 0.05, 0.3), (0.4, 0.03, 0.03))]), 2),
+    "kiosk": join(
+        [box(size=(2, 1.3, 1)), drum(0.9, 0.6, 0.1, 0.5, 7), box((1, 0.3, 0), (0.6,) * 3)]
+    ),
+}
+RELEASED = Path(__file__).with_name("released_descriptors.npz")
+
+
+def describe(worker, path):
+    recipe = Recipe.of(with_defaults({}), ["shape", "pose", "views", "stance"])
+    ((_, made),) = worker.run(Job(str(path), recipe)).assets
+    views = made.pop("views")
+    return made | {"views": views.reshape(len(views), 7, 28, 7, 28).mean(axis=(2, 4))}
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_the_shipped_descriptors_are_those_that_were_released(worker, tmp_path, name):
+    made = describe(worker, write_off(tmp_path / "a.off", SHAPES[name]))
+    with np.load(RELEASED) as released:
+        assert made["stance"] == pytest.approx(released[f"{name} stance"], abs=2e-3)
+        assert np.abs(made["views"] - released[f"{name} views"]).mean() < 0.15
+        # Integer products round differently from one processor to another.
+        assert made["shape"] @ released[f"{name} shape"] > 0.98
+        assert made["pose"] @ released[f"{name} pose"] > 0.999
+
+
+def test_the_stance_network_is_the_one_that_was_released():
+    assert hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()[:16] == "17a2c98a56675f6e"

@@ -1,0 +1,109 @@
+"""What release 0.1.0 stored, written afresh by its own code out of the repository's history."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+from io import BytesIO
+from pathlib import Path
+
+import pytest
+from shapes import chair, contents, run
+
+from lookalike.core.formats.off import write_off
+from lookalike.core.outputs import check_model_output
+from lookalike.headless import api
+
+COMMIT = "9a32579"
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def old_run(tmp_path_factory):
+    """Runs the released command line, and returns its JSON."""
+    if not (ROOT / ".git").exists():
+        pytest.skip("needs the repository's history")
+    package = tmp_path_factory.mktemp("released") / "lookalike"
+    archive = ["git", "archive", COMMIT, "core", "bpy_render", "headless"]
+    with tarfile.open(fileobj=BytesIO(subprocess.check_output(archive, cwd=ROOT))) as files:
+        files.extractall(package, filter="data")
+    (package / "__init__.py").touch()
+    environment = os.environ | {"PYTHONPATH": str(package.parent)}
+    version = [sys.executable, "-m", "lookalike.headless.cli", "--version"]
+    assert subprocess.check_output(version, env=environment).split()[-1] == b"0.1.0"
+    return lambda *words, **options: run(*words, env=environment, **options)
+
+
+@pytest.fixture(scope="module")
+def stored(old_run, library, tmp_path_factory):
+    """A working index, a published folder, and the answers that the release gave from them."""
+    folder = tmp_path_factory.mktemp("stored")
+    old_run("index", library, "--index", folder / "index")
+    old_run("publish", folder / "share", "--index", folder / "index")
+    queries = [library / "lamp" / "lamp0.off", write_off(folder / "new.off", chair(1.5))]
+    return folder, queries, scores(old_run("search", *queries, "--index", folder / "share"))
+
+
+@pytest.fixture
+def old_index(stored, tmp_path):
+    return shutil.copytree(stored[0] / "index", tmp_path / "index")
+
+
+def scores(lines):
+    return [[(one["name"], round(one["score"], 3)) for one in line["results"]] for line in lines]
+
+
+@pytest.mark.parametrize("name", ["index", "share"])
+def test_reading_gives_the_same_answers_and_changes_nothing(stored, name):
+    folder, queries, expected = stored
+    before = contents(folder)
+    assert scores(run("search", *queries, "--index", folder / name)) == expected
+    assert run("info", "--index", folder / name)[0]["assets"] == 9
+    assert all(check["ok"] for check in run("verify", "--index", folder / name))
+    assert api.find_duplicates(folder / name).failed == []
+    with api.Searcher(folder / name) as searcher:
+        assert searcher.thumbnail(next(searcher.search(queries[0])).results[0]).startswith(b"RIFF")
+    assert contents(folder) == before
+
+
+def test_its_snapshots_and_outputs_count_as_ours(old_run, stored, old_index, tmp_path):
+    folder, queries, expected = stored
+    share = shutil.copytree(folder / "share", tmp_path / "share")
+    (first,) = share.glob("snapshots/*")
+    for _ in range(3):
+        api.publish(share, old_index)
+    assert not first.exists()
+    assert scores(run("search", *queries, "--index", share)) == expected
+    for words in (
+        ("search", queries[0], "--index", folder / "index", "--sheet", tmp_path / "a.png"),
+        ("render", queries[0], "--out", tmp_path / "b.png"),
+        (
+            "duplicates",
+            "--index",
+            folder / "index",
+            "--csv",
+            tmp_path / "a.csv",
+            "--html",
+            tmp_path / "a.html",
+        ),
+    ):
+        old_run(*words)
+        run(*words)
+
+
+@pytest.mark.parametrize(("network", "kind"), [("mlvcnn", "shape"), ("siamese", "pose")])
+def test_a_model_that_it_trained_describes_as_it_did(old_run, library, tmp_path, network, kind):
+    pytest.importorskip("torch")
+    model, query = tmp_path / "model", library / "lamp" / "lamp0.off"
+    epochs = ["--epochs", 1, "--up", "z"] if network == "mlvcnn" else []
+    old_run("train", network, library, "--out", model, *epochs)
+    found = []
+    for number, command in enumerate((old_run, run)):
+        index = tmp_path / str(number)
+        command("index", library / "lamp", "--index", index, "--model", model)
+        found.append(scores(command("search", query, "--index", index, "--by", kind)))
+    assert found[0] == found[1]
+    assert json.loads((model / "model.json").read_text())["format"] == 1
+    assert check_model_output(model, kind) == model
