@@ -102,7 +102,7 @@ def run_peer(folder, with_spectrum=True):
         "LP_NUM_THREADS": "0",
     }
     with tempfile.TemporaryDirectory() as out:
-        started, options = time.monotonic(), ["--spectrum"] * with_spectrum
+        started, options = time.monotonic(), ["--spectrum"] if with_spectrum else []
         parts = [
             subprocess.Popen(
                 [sys.executable, __file__, folder, "--part", str(part), "--out", out, *options],

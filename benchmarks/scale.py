@@ -10,13 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
-from lookalike.core.index.cache_files import save_cache
+from lookalike.core.descriptors.both import combine
+from lookalike.core.formats.formats import revision_of
 from lookalike.core.index.libraries import add_library
 from lookalike.core.index.models import index_models, settle_models
 from lookalike.core.index.store import read_store, write_store
 from lookalike.core.index.vectors import load_vectors
+from lookalike.core.search.matches import find_matches
+from lookalike.core.search.queries import Options
 from lookalike.core.search.ranking import similarity
-from lookalike.core.search.reader import Reader
+from lookalike.core.search.reader import Reader, save_cache
 from lookalike.core.stamps import stamp_of
 from lookalike.headless import api
 
@@ -54,12 +57,12 @@ def build(source, folder, count):
             paths = [f"{id // 200}/{WORDS[id % 7]}_{id}.obj" for id in ids]
             with store.sql:
                 store.sql.executemany(
-                    "INSERT INTO files VALUES (?, ?, ?, '', '', '[]', '', '', 0)",
+                    "INSERT INTO files VALUES (?, ?, ?, '', '', '[]', '', '', 0, 1)",
                     [(id, library.id, path) for id, path in zip(ids, paths, strict=True)],
                 )
                 store.sql.executemany(
-                    "INSERT INTO assets VALUES (?, ?, 'file', '', '', ?, 1, 1, 1, 1, 0, '[]')",
-                    [(id, id, id % 1000) for id in ids],
+                    "INSERT INTO assets VALUES (?, ?, 'file', '', '', ?, 1, 1, 1, 1, 0, '[]', ?)",
+                    [(id, id, id % 1000, f"{id:016x}") for id in ids],
                 )
                 made = perturbed(real, BATCH, start + 1)
                 store.sql.executemany(
@@ -77,7 +80,10 @@ def exact_scores(source, count):
     real = real_descriptors(source)[1]
     queries = perturbed(real, QUERIES, 0)
     return np.hstack(
-        [similarity(queries, perturbed(real, BATCH, start + 1)) for start in range(0, count, BATCH)]
+        [
+            similarity(queries, perturbed(real, BATCH, start + 1), combine)
+            for start in range(0, count, BATCH)
+        ]
     )
 
 
@@ -100,11 +106,11 @@ def search(source, folder, count):
         for row in range(QUERIES):
             query = {kind: rows[row] for kind, rows in queries.items()}
             started = time.monotonic()
-            reader.search(query, 10, "both", True, filters)
+            with reader.store.consistent():
+                find_matches([(reader, query)], Options(filters=filters))
             times[label].append(time.monotonic() - started)
-            found[label].append(
-                [match.id for match in reader.search(query, 10, "both", False, filters)]
-            )
+            plain = find_matches([(reader, query)], Options(rerank=False, filters=filters))
+            found[label].append([match.id for match in plain])
     print(f"memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
     scores = exact_scores(source, count)
     for label, (_, passing) in cases.items():
@@ -121,8 +127,8 @@ def rescan(source, folder, count):
             path = library.root / str(id // 100) / f"{id}.obj"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch()
-            row = (id, library.id, library.relative(path), stamp_of(path))
-            store.sql.execute("REPLACE INTO files VALUES (?, ?, ?, ?, '', '[]', '', '', 0)", row)
+            row = (id, library.id, library.relative(path), stamp_of(path), revision_of(path.name))
+            store.sql.execute("REPLACE INTO files VALUES (?, ?, ?, ?, '', '[]', '', '', 0, ?)", row)
     started = time.monotonic()
     api.index_folders(library.root, folder / "small")
     print(f"rescan of {count:,} unchanged files: {time.monotonic() - started:.1f} s")
@@ -135,7 +141,7 @@ if __name__ == "__main__":
     parser.add_argument("--assets", type=int, default=1_000_000, help=f"a multiple of {BATCH}")
     given = parser.parse_args()
     source, scratch = given.index.resolve(), given.scratch.resolve()
-    steps = [(build, given.assets)] * (not (scratch / "index").exists())
+    steps = [] if (scratch / "index").exists() else [(build, given.assets)]
     # A process for each step, so that the memory of one does not count against the next.
     for step, count in [*steps, (search, given.assets), (rescan, given.assets // 10)]:
         process = multiprocessing.get_context("spawn").Process(

@@ -12,7 +12,7 @@ from lookalike.core.learning.datasets import find_dataset, find_files
 from lookalike.core.learning.metrics import descriptor_metrics
 from lookalike.core.learning.train_settings import PRESETS
 from lookalike.core.models.default_models import default_model
-from lookalike.core.models.model_folder import open_network
+from lookalike.core.models.runtime import open_network
 from lookalike.core.training.mlvcnn import SkipPath
 from lookalike.headless.learning.training import features_recipe, train_unlabelled
 from lookalike.headless.learning.workshop import Workshop, stack

@@ -6,19 +6,16 @@ from typing import Any
 
 import bpy
 
+from ..headless.panel.messages import Forget, Locate, Offer
 from .preferences import folder_path, index_folders, preferences
 from .session import session
 
 
-def offered_libraries() -> list[tuple[str, str]]:
-    """The names and folders of Blender's own asset libraries that no index covers yet."""
-    covered = [library["root"] for library in session.libraries()]
-    covered += session.indexing.folders if session.indexing else []
-    return [
-        (name, folder)
-        for name, folder in session.offers
-        if not any(Path(folder).is_relative_to(root) for root in covered)
-    ]
+def offered_libraries() -> list[Offer]:
+    """Those of Blender's own asset libraries that no index covers yet."""
+    covered = [library.root for library in session.libraries()]
+    covered += map(Path, session.indexing.folders if session.indexing else [])
+    return [one for one in session.offers if not any(map(Path(one.folder).is_relative_to, covered))]
 
 
 class PicksFolder:
@@ -121,7 +118,7 @@ class RemoveLibrary(bpy.types.Operator):
             session.search_again()
         else:
             session.cancel_indexing()
-            session.manage({"do": "forget", "index": self.index, "folder": self.folder})
+            session.manage(Forget(self.index, self.folder))
         return {"FINISHED"}
 
 
@@ -137,8 +134,7 @@ class LocateLibrary(PicksFolder, bpy.types.Operator):
 
     def execute(self, context: Any) -> set[str]:
         session.cancel_indexing()
-        place = {"index": self.index, "folder": self.folder, "to": folder_path(self.directory)}
-        session.manage({"do": "locate"} | place)
+        session.manage(Locate(self.index, self.folder, folder_path(self.directory)))
         return {"FINISHED"}
 
 
@@ -150,7 +146,7 @@ class CopyFailures(bpy.types.Operator):
     bl_options = {"INTERNAL"}
 
     def execute(self, context: Any) -> set[str]:
-        context.window_manager.clipboard = "\n".join(map(": ".join, session.failures()))
+        context.window_manager.clipboard = "\n".join(map(": ".join, session.failures().items()))
         return {"FINISHED"}
 
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -14,8 +13,8 @@ from ..bpy_render.extract import with_descendants
 from ..bpy_render.importers import import_file
 from ..core.errors import UnusableFileError
 from ..core.geometry.mesh import Y_TO_Z
+from ..headless.panel.messages import Choice
 
-Asset = dict[str, Any]
 # The kinds of object that only carry others.
 HANDLES = {"EMPTY", "ARMATURE"}
 # These go with their owners, and Blender cannot remove them on their own.
@@ -34,13 +33,13 @@ def all_or_nothing() -> Iterator[set[Any]]:
         raise
 
 
-def load_blocks(asset: Asset, link: bool) -> list[Any]:
+def load_blocks(asset: Choice, link: bool) -> list[Any]:
     """From a .blend file: the asset's collection, or its objects."""
-    is_collection = asset["kind"] == "collection"
+    is_collection = asset.kind == "collection"
     kind = "collections" if is_collection else "objects"
-    wanted = [asset["name"]] if is_collection else asset["members"]
+    wanted = [asset.name] if is_collection else asset.members
     try:
-        with bpy.data.libraries.load(asset["path"], link=link) as (source, target):
+        with bpy.data.libraries.load(str(asset.path), link=link) as (source, target):
             available = set(getattr(source, kind))
             setattr(target, kind, [name for name in wanted if name in available])
     except OSError as error:
@@ -49,15 +48,15 @@ def load_blocks(asset: Asset, link: bool) -> list[Any]:
     if not blocks or len(blocks) < len(wanted):
         raise _changed(asset)
     # A whole file's cameras and lamps are its studio, not a part of the asset.
-    return [one for one in blocks if asset["kind"] != "file" or one.type not in STUDIO]
+    return [one for one in blocks if asset.kind != "file" or one.type not in STUDIO]
 
 
-def load_copy(asset: Asset, collection: Any, before: set[Any]) -> tuple[list[Any], Any]:
+def load_copy(asset: Choice, collection: Any, before: set[Any]) -> tuple[list[Any], Any]:
     """Fresh objects in `collection`, and the origin that the asset names for itself, if any."""
     origin = None
-    is_blend = Path(asset["path"]).suffix.lower() == ".blend"
+    is_blend = asset.path.suffix.lower() == ".blend"
     shown = load_blocks(asset, link=False) if is_blend else _import(asset)
-    if asset["kind"] == "collection":
+    if asset.kind == "collection":
         origin = shown[0].instance_offset.copy()
         shown = rendered_objects(shown[0])
     shown = [one.make_local() if one.library else one for one in shown]
@@ -86,31 +85,31 @@ def saved_matrix(member: Any) -> Any:
     return saved_matrix(member.parent) @ member.matrix_parent_inverse @ member.matrix_basis
 
 
-def _changed(asset: Asset) -> UnusableFileError:
-    return UnusableFileError(f"'{asset['name']}' has changed in its file. Update its library.")
+def _changed(asset: Choice) -> UnusableFileError:
+    return UnusableFileError(f"'{asset.name}' has changed in its file. Update its library.")
 
 
-def _import(asset: Asset) -> list[Any]:
+def _import(asset: Choice) -> list[Any]:
     scene, layer, before = bpy.context.scene, bpy.context.view_layer, set(bpy.data.objects)
     render, units = scene.render, scene.unit_settings
     kept = render.fps, render.fps_base, units.scale_length, layer.active_layer_collection
     # Only some importers heed the scene's unit, so none is shown it.
     units.scale_length, layer.active_layer_collection = 1, layer.layer_collection
     try:
-        import_file(Path(asset["path"]))
+        import_file(asset.path)
     finally:
         render.fps, render.fps_base, units.scale_length, layer.active_layer_collection = kept
     shown = [one for one in rendered_objects() if one not in before]
-    if asset["kind"] == "object":
+    if asset.kind == "object":
         # Names that the scene already has were given a number.
-        named = [one for one in shown if asset["name"] in (one.name, one.name.rpartition(".")[0])]
-        wanted = with_descendants(sorted(named, key=lambda one: one.name != asset["name"])[:1])
+        named = [one for one in shown if asset.name in (one.name, one.name.rpartition(".")[0])]
+        wanted = with_descendants(sorted(named, key=lambda one: one.name != asset.name)[:1])
     else:
         wanted = [one for one in shown if one.type not in STUDIO or one.children]
     if not wanted:
         raise _changed(asset)
     layer.update()
-    turn = Matrix(Y_TO_Z.tolist()).to_4x4() if asset["y_up"] else Matrix()
+    turn = Matrix(Y_TO_Z.tolist()).to_4x4() if asset.y_up else Matrix()
     for member in (one for one in wanted if one.parent not in wanted):
         placed = turn @ member.matrix_world
         member.parent, member.matrix_world = None, placed

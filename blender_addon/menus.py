@@ -1,6 +1,5 @@
 """A result's menu, and the entries in Blender's own context menus."""
 
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -9,12 +8,16 @@ from .result_ops import is_linkable
 from .session import Tile, session
 
 
-def format_label(tile: Tile, number: int) -> str:
-    """The file's format, and its folder too where that does not tell it from the others."""
-    paths = [Path(asset["path"]) for asset in tile.formats]
-    suffixes = [path.suffix[1:].upper() for path in paths]
-    label = suffixes[number]
-    return f"{label} ({paths[number].parent.name})" if suffixes.count(label) > 1 else label
+def choice_label(tile: Tile, number: int) -> str:
+    """The file's format, and its name and folder too where others differ only in those."""
+    own = tile.choices[number]
+    label = own.path.suffix[1:].upper()
+    if any(other.name != own.name for other in tile.choices):
+        label = f"{own.name}, {label}"
+    namesakes = [
+        one for one in tile.choices if (one.name, one.path.suffix) == (own.name, own.path.suffix)
+    ]
+    return f"{label} ({own.path.parent.name})" if len(namesakes) > 1 else label
 
 
 def _draw_actions(layout: Any, place: int) -> None:
@@ -31,11 +34,11 @@ def _draw_actions(layout: Any, place: int) -> None:
     layout.separator()
     layout.operator("lookalike.search_from", icon="VIEWZOOM").tile = place
     layout.operator("lookalike.show_file", icon="FILE_FOLDER").tile = place
-    if len(tile.formats) > 1:
+    if len(tile.choices) > 1:
         layout.separator()
-        for number in range(len(tile.formats)):
+        for number in range(len(tile.choices)):
             icon = "RADIOBUT_ON" if number == tile.chosen else "RADIOBUT_OFF"
-            text = format_label(tile, number)
+            text = choice_label(tile, number)
             choice = layout.operator(
                 "lookalike.choose_format", text=text, icon=icon, translate=False
             )
@@ -53,7 +56,7 @@ class TileMenu(bpy.types.Operator):
 
     def execute(self, context: Any) -> set[str]:
         place = self.tile
-        title = session.results.tiles[place].asset["name"]
+        title = session.results.tiles[place].asset.name
         context.window_manager.popup_menu(
             lambda menu, _: _draw_actions(menu.layout, place), title=title
         )

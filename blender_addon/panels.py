@@ -6,8 +6,8 @@ from typing import Any
 
 import bpy
 
+from ..headless.panel.messages import LibraryState
 from .library_ops import offered_libraries
-from .menus import format_label
 from .preferences import preferences
 from .session import Indexing, Tile, session
 from .sidebar import TAB
@@ -27,7 +27,8 @@ def _width_units(context: Any) -> float:
 def _paragraph(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
     column = layout.column(align=True)
     column.scale_y = 0.85
-    letters = max(12, int((_width_units(context) - 1.6 * (icon != "NONE")) * 3.3))
+    units = _width_units(context) if icon == "NONE" else _width_units(context) - 1.6
+    letters = max(12, int(units * 3.3))
     for number, line in enumerate(textwrap.wrap(text[:1].upper() + text[1:], letters)):
         column.label(
             text=line, icon="BLANK1" if number and icon != "NONE" else icon, translate=False
@@ -45,12 +46,12 @@ def _draw_progress(layout: Any, run: Indexing) -> None:
 
 def _draw_offers(layout: Any) -> None:
     column = layout.column(align=True)
-    for name, folder in offered_libraries():
-        text = f"Index {name}"
+    for library in offered_libraries():
+        text = f"Index {library.name}"
         offer = column.operator(
             "lookalike.add_library", text=text, icon="ASSET_MANAGER", translate=False
         )
-        offer.directory = folder
+        offer.directory = library.folder
     column.operator("lookalike.add_library", text="Add Folder or Index...", icon="ADD")
 
 
@@ -63,12 +64,12 @@ def _draw_tile(layout: Any, place: int, tile: Tile, units: float) -> None:
     if tile.is_duplicate:
         notes.label(text="Duplicate")
     else:
-        notes.label(text=f"{tile.asset['score']:.0%}", translate=False)
+        notes.label(text=f"{tile.asset.score:.0%}", translate=False)
     kind = notes.row()
     kind.alignment, kind.active = "RIGHT", False
-    kind.label(text=format_label(tile, tile.chosen).split()[0].lower(), translate=False)
+    kind.label(text=tile.asset.path.suffix[1:].lower(), translate=False)
     row = column.row(align=True)
-    row.operator("lookalike.add", text=tile.asset["name"], translate=False).tile = place
+    row.operator("lookalike.add", text=tile.asset.name, translate=False).tile = place
     row.operator("lookalike.tile_menu", text="", icon="DOWNARROW_HLT").tile = place
 
 
@@ -155,7 +156,7 @@ class ResultsPanel(WithLibraries, bpy.types.Panel):
             return
         options = context.window_manager.lookalike
         row = layout.row()
-        title = "Searching..." if results.searching else f"Similar to {results.query['label']}"
+        title = "Searching..." if results.searching else f"Similar to {results.query.label}"
         row.label(text=title, translate=False)
         views = row.row()
         views.alignment = "RIGHT"
@@ -181,7 +182,7 @@ class ResultsPanel(WithLibraries, bpy.types.Panel):
 
     def _draw_advice(self, context: Any) -> None:
         tiles = session.results.tiles
-        if tiles and max(tile.asset["score"] for tile in tiles) >= _SIMILAR:
+        if tiles and max(tile.asset.score for tile in tiles) >= _SIMILAR:
             return
         if tiles:
             advice = "Nothing is really similar. These are the nearest."
@@ -200,34 +201,32 @@ class LibrariesPanel(InTab, bpy.types.Panel):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return _has_libraries() or any("error" in index for index in session.indexes or [])
+        return _has_libraries() or any(index.error for index in session.indexes or [])
 
     def draw(self, context: Any) -> None:
         layout = self.layout
         for index in session.indexes or []:
-            is_shared = index["index"] in preferences().shared
-            if "error" in index:
-                _paragraph(layout, context, index["error"], "ERROR")
+            is_shared = index.index in preferences().shared
+            if index.error:
+                _paragraph(layout, context, index.error, "ERROR")
                 if is_shared:
-                    layout.operator("lookalike.remove_library").index = index["index"]
-            for library in index.get("libraries", []):
-                self._draw_library(library, index["index"], is_shared)
+                    layout.operator("lookalike.remove_library").index = index.index
+            for library in index.libraries:
+                self._draw_library(library, is_shared)
         _draw_offers(layout)
         layout.operator("lookalike.update_libraries", icon="FILE_REFRESH")
         if session.in_doubt:
             text = f"Forget {session.in_doubt:,} Missing Assets"
             layout.operator("lookalike.forget_missing", text=text, icon="TRASH", translate=False)
 
-    def _draw_library(self, library: dict[str, Any], index: str, is_shared: bool) -> None:
-        row, root = self.layout.row(align=True), library["root"]
+    def _draw_library(self, library: LibraryState, is_shared: bool) -> None:
+        row, root = self.layout.row(align=True), library.root
         icon = "NETWORK_DRIVE" if is_shared else "FILE_FOLDER"
-        row.label(
-            text=f"{Path(root).name or root} ({library['assets']:,})", icon=icon, translate=False
-        )
-        buttons = [("lookalike.locate_library", "ERROR")] * (not library["reachable"])
+        row.label(text=f"{root.name or root} ({library.assets:,})", icon=icon, translate=False)
+        buttons = [] if library.reachable else [("lookalike.locate_library", "ERROR")]
         for name, icon in [*buttons, ("lookalike.remove_library", "X")]:
             button = row.operator(name, text="", icon=icon, emboss=False)
-            button.index, button.folder = index, root
+            button.index, button.folder = library.index, str(root)
 
 
 class FailuresPanel(InTab, bpy.types.Panel):
@@ -245,11 +244,11 @@ class FailuresPanel(InTab, bpy.types.Panel):
 
     def draw(self, context: Any) -> None:
         causes: dict[str, list[str]] = {}
-        for path, reason in session.failures():
+        for path, reason in session.failures().items():
             causes.setdefault(reason, []).append(Path(path).name)
         for reason, names in list(causes.items())[:_FAILURES_SHOWN]:
             box = self.layout.box()
-            more = f" and {len(names) - 5:,} more" * (len(names) > 5)
+            more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
             _paragraph(box, context, reason, "ERROR")
             _paragraph(box, context, "Files: " + ", ".join(names[:5]) + more)
         self.layout.operator("lookalike.copy_failures", icon="COPYDOWN")

@@ -1,6 +1,5 @@
 """Bringing an asset into the scene as one root object, with anything else parented to it."""
 
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -11,18 +10,19 @@ from ..bpy_render.extract import SceneGeometry, metres_a_unit, with_descendants
 from ..core.errors import UnusableFileError
 from ..core.geometry.mesh import Mesh
 from ..core.limits import Limits
-from .loading import Asset, all_or_nothing, load_blocks, load_copy, saved_matrix
+from ..headless.panel.messages import Choice
+from .loading import all_or_nothing, load_blocks, load_copy, saved_matrix
 from .query import PLACE_IN_ASSET, SOURCE_NAME, SOURCE_PATH
 
 
-def bring_in(asset: Asset, collection: Any, link: bool = False) -> Any:
+def bring_in(asset: Choice, collection: Any, link: bool = False) -> Any:
     """A fresh copy of the asset at the world's origin, in `collection`. Returns its root."""
-    path = Path(asset["path"])
+    path = asset.path
     if not path.is_file():
         raise UnusableFileError(f"{path} is missing. Is its drive connected?")
     if bpy.data.filepath and path.samefile(bpy.data.filepath):
-        raise UnusableFileError(f"'{asset['name']}' is in the open file. Duplicate it instead.")
-    scale = asset["unit"] / metres_a_unit(bpy.context.scene)
+        raise UnusableFileError(f"'{asset.name}' is in the open file. Duplicate it instead.")
+    scale = asset.unit / metres_a_unit(bpy.context.scene)
     with all_or_nothing() as before:
         if link:
             root = _link(asset, collection, scale)
@@ -30,17 +30,17 @@ def bring_in(asset: Asset, collection: Any, link: bool = False) -> Any:
             objects, origin = load_copy(asset, collection, before)
             origin = _origin(asset, objects, objects) if origin is None else origin
             to_origin = Matrix.Scale(scale, 4) @ Matrix.Translation(-origin)
-            root = _single_root(objects, to_origin, asset["name"], collection)
+            root = _single_root(objects, to_origin, asset.name, collection)
     mark(root, asset)
     return root
 
 
-def mark(root: Any, asset: Asset) -> None:
+def mark(root: Any, asset: Choice) -> None:
     """Note on each object which asset it belongs to, and on each part how it lies in it."""
     bpy.context.view_layer.update()
     to_root = root.matrix_world.inverted_safe()
     for member in with_descendants([root]):
-        member[SOURCE_PATH], member[SOURCE_NAME] = asset["path"], asset["name"]
+        member[SOURCE_PATH], member[SOURCE_NAME] = str(asset.path), asset.name
         member[PLACE_IN_ASSET] = np.ravel(to_root @ member.matrix_world).tolist()
     del root[PLACE_IN_ASSET]
 
@@ -64,14 +64,14 @@ def is_neutral(matrix: Any) -> bool:
     return np.allclose(matrix, np.eye(4), atol=1e-5)
 
 
-def _link(asset: Asset, collection: Any, scale: float) -> Any:
+def _link(asset: Choice, collection: Any, scale: float) -> Any:
     """Linked objects cannot be moved, so they are shown through a collection instance."""
-    blocks, root = load_blocks(asset, link=True), new_handle(asset["name"], collection)
+    blocks, root = load_blocks(asset, link=True), new_handle(asset.name, collection)
     root.instance_type = "COLLECTION"
-    if asset["kind"] == "collection":
+    if asset.kind == "collection":
         root.instance_collection = blocks[0]
     else:
-        shown = root.instance_collection = bpy.data.collections.new(asset["name"])
+        shown = root.instance_collection = bpy.data.collections.new(asset.name)
         for member in blocks:
             shown.objects.link(member)
         shown.instance_offset = _origin(asset, blocks, [root])
@@ -79,10 +79,10 @@ def _link(asset: Asset, collection: Any, scale: float) -> Any:
     return root
 
 
-def _origin(asset: Asset, objects: list[Any], showing: list[Any]) -> Any:
+def _origin(asset: Choice, objects: list[Any], showing: list[Any]) -> Any:
     """The main object's origin or else the file's; but the asset's foot if that is far from it."""
     roots = [member for member in objects if member.parent not in objects]
-    anchor = objects[0] if asset["kind"] == "object" else roots[0] if len(roots) == 1 else None
+    anchor = objects[0] if asset.kind == "object" else roots[0] if len(roots) == 1 else None
     origin = saved_matrix(anchor).to_translation() if anchor else Vector()
     geometry = SceneGeometry(bpy.context.evaluated_depsgraph_get(), showing)
     size, foot = size_and_foot(geometry.mesh(showing, Limits()))

@@ -5,13 +5,15 @@ from typing import Any
 
 import bpy
 
+from ..headless.panel.messages import Offer
+from . import sidebar
+
 ADDON = (__package__ or "").rpartition(".")[0]
 
 
-def _resurvey(self: Any, context: Any) -> None:
-    from .session import session
-
-    session.survey()
+def _redraw(self: Any, context: Any) -> None:
+    """Drawing the tab wakes the session, which then notices the change."""
+    sidebar.redraw()
 
 
 class SharedIndex(bpy.types.PropertyGroup):
@@ -25,7 +27,7 @@ class Preferences(bpy.types.AddonPreferences):
         name="Index Folder",
         description="Where your index is kept. If empty, the one that the command line uses",
         subtype="DIR_PATH",
-        update=_resurvey,
+        update=_redraw,
     )
     auto_update: bpy.props.BoolProperty(
         name="Keep Libraries Up to Date",
@@ -48,10 +50,9 @@ def folder_path(text: str) -> str:
     return str(Path(bpy.path.abspath(text)).expanduser().resolve())
 
 
-def asset_libraries() -> list[list[str]]:
-    """The name and folder of each of Blender's own asset libraries."""
+def asset_libraries() -> list[Offer]:
     libraries = bpy.context.preferences.filepaths.asset_libraries
-    return [[one.name, bpy.path.abspath(one.path)] for one in libraries if one.path]
+    return [Offer(one.name, bpy.path.abspath(one.path)) for one in libraries if one.path]
 
 
 def index_folders() -> list[str]:

@@ -1,10 +1,10 @@
 """The panel's options. They live on the window manager, outside the scene and its undo history."""
 
-from pathlib import Path
 from typing import Any
 
 import bpy
 
+from ..core.descriptors.table import MEASURES
 from .session import session
 
 ALL = "ALL"
@@ -22,13 +22,11 @@ def _items(everything: str, labels: dict[str, str]) -> list[tuple[str, str, str,
 
 
 def _libraries(self: Any, context: Any) -> list[tuple[str, str, str, int]]:
-    return _items(
-        "All Libraries", {one["root"]: Path(one["root"]).name for one in session.libraries()}
-    )
+    return _items("All Libraries", {str(one.root): one.root.name for one in session.libraries()})
 
 
 def _catalogs(self: Any, context: Any) -> list[tuple[str, str, str, int]]:
-    paths = [path.split("/") for library in session.libraries() for path in library["catalogs"]]
+    paths = [path.split("/") for library in session.libraries() for path in library.catalogs]
     levels = {"/".join(parts[: end + 1]) for parts in paths for end in range(len(parts))}
     return _items("All Catalogs", {path: path for path in sorted(levels)})
 
@@ -50,11 +48,7 @@ def _limit(kind: Any, name: str, what: str, **more: Any) -> Any:
 class Options(bpy.types.PropertyGroup):
     by: bpy.props.EnumProperty(
         name="Search By",
-        items=[
-            ("both", "Both", "By shape and by pose together"),
-            ("shape", "Shape", "Things that look alike"),
-            ("pose", "Pose", "The same thing, however it is bent or posed"),
-        ],
+        items=[(one.name, one.title, one.summary) for one in MEASURES.values()],
         update=_search_again,
     )
     scope: bpy.props.EnumProperty(

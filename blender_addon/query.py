@@ -2,15 +2,28 @@
 
 import re
 import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import bpy
 
 from ..core.errors import NoSurfaceError
+from ..core.search.queries import Entry, FileQuery, MeshQuery, Origin, Query, StoredQuery
 
 # Custom properties that say where an object that the add-on placed came from.
 SOURCE_PATH, SOURCE_NAME = "lookalike_path", "lookalike_name"
 PLACE_IN_ASSET = "lookalike_place"
+
+
+@dataclass(frozen=True)
+class Question:
+    """A query, what the panel calls it, and where it may be indexed, so as not to find itself."""
+
+    query: Query
+    label: str
+    origins: list[Origin]
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
 def chosen_objects(context: Any, scope: str) -> list[Any]:
@@ -22,7 +35,7 @@ def chosen_objects(context: Any, scope: str) -> list[Any]:
     return sorted(selected, key=lambda one: one != active) or ([active] if active else [])
 
 
-def object_query(context: Any, roots: list[Any]) -> dict[str, Any]:
+def object_query(context: Any, roots: list[Any]) -> Question:
     from mathutils import Matrix
 
     from ..bpy_render.extract import SceneGeometry, with_descendants
@@ -36,18 +49,17 @@ def object_query(context: Any, roots: list[Any]) -> dict[str, Any]:
     label = roots[0].name if len(roots) == 1 else f"{len(roots)} objects"
     if not len(mesh.triangles):
         raise NoSurfaceError(f"{label} shows no surface. Select a mesh, or its parent.")
-    return {
-        "token": uuid.uuid4().hex,
-        "label": label,
-        "vertices": mesh.vertices.astype("float32"),
-        "triangles": mesh.triangles,
-        "sources": sorted({source for root in roots for source in _sources(root)}),
-    }
+    sources = sorted({source for root in roots for source in _sources(root)})
+    origins = [Origin(Path(path), name) for path, name in sources]
+    return Question(MeshQuery(mesh.vertices.astype("float32"), mesh.triangles), label, origins)
 
 
-def file_query(path: str, name: str, kind: str) -> dict[str, Any]:
-    asset = {"path": path, "name": name, "kind": kind}
-    return asset | {"token": uuid.uuid4().hex, "label": name, "sources": [(path, name)]}
+def file_query(path: str, name: str, kind: str) -> Question:
+    return Question(FileQuery(Path(path), name, kind), name, [Origin(Path(path), name)])
+
+
+def stored_query(entry: Entry) -> Question:
+    return Question(StoredQuery(entry), entry.name, [Origin(entry.path, entry.name)])
 
 
 def _sources(root: Any) -> list[tuple[str, str]]:

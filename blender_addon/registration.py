@@ -1,6 +1,7 @@
 """Adding the add-on to Blender, and taking every trace of it out again."""
 
 import contextlib
+import importlib
 import os
 import sys
 from typing import Any
@@ -38,13 +39,14 @@ def unregister() -> None:
 
 
 def _command_line(words: list[str]) -> int:
-    from ..headless.cli import main
+    # Loaded by name, as it runs only in a background Blender of its own, and may be heavy.
+    main = importlib.import_module("..headless.cli", __package__).main
 
     # Blender's own banner and farewell go to stderr, to keep stdout for the command's output.
     output = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding)
     os.dup2(2, 1)
     try:
         with output, contextlib.redirect_stdout(output):
-            return main(words)
+            return int(main(words))
     except SystemExit as stop:  # From argparse, after help or a usage error.
         return int(stop.code or 0)

@@ -13,7 +13,8 @@ from ..core.errors import LookalikeError, UnusableFileError
 from ..core.geometry.mesh import Y_TO_Z, normalise
 from ..core.geometry.upright import stands_on_y
 from ..core.limits import Limits
-from .loading import HANDLES, Asset, all_or_nothing
+from ..headless.panel.messages import Choice
+from .loading import HANDLES, all_or_nothing
 from .placing import bring_in, is_neutral, size_and_foot
 from .query import PLACE_IN_ASSET, SOURCE_NAME, SOURCE_PATH
 from .succession import take_place
@@ -22,7 +23,7 @@ from .succession import take_place
 _Y_UP_ODDS = 3.0
 
 
-def replace(context: Any, selected: list[Any], asset: Asset, fit: bool) -> list[Any]:
+def replace(context: Any, selected: list[Any], asset: Choice, fit: bool) -> list[Any]:
     """Returns the roots of the copies. Cameras and lights stay."""
     selected = list(dict.fromkeys(_whole(one) for one in selected if one.type not in STUDIO))
     if not selected:
@@ -139,7 +140,7 @@ def _stands_on_y(geometry: SceneGeometry, parts: list[Any]) -> bool:
         return False
 
 
-def _another(family: list[Any], asset: Asset) -> list[Any]:
+def _another(family: list[Any], asset: Choice) -> list[Any]:
     """Shares meshes, like Duplicate Linked, unless its members may refer to each other."""
     if any(one.modifiers or one.constraints or one.animation_data or one.pose for one in family):
         return with_descendants([bring_in(asset, bpy.context.scene.collection)])

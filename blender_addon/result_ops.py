@@ -1,12 +1,11 @@
 """Operators on a result."""
 
-from pathlib import Path
 from typing import Any
 
 import bpy
 
 from ..core.errors import LookalikeError
-from .query import file_query
+from .query import stored_query
 from .session import Tile, session
 
 
@@ -46,16 +45,15 @@ def _select_only(context: Any, roots: list[Any]) -> None:
 
 def describe(tile: Tile) -> str:
     asset = tile.asset
-    size = " × ".join(f"{side:.3g}" for side in asset["size"])
-    lines = [
-        asset["name"],
-        f"Similarity: {asset['score']:.0%}" + (", a duplicate of the query" * tile.is_duplicate),
-        f"Triangles: {asset['triangles']:,}",
-        f"Size: {size} m",
-        f"Catalog: {asset['catalog']}" * bool(asset["catalog"]),
-        f"Source: {asset['path']}",
-    ]
-    return "\n".join(filter(None, lines))
+    size = " × ".join(f"{side:.3g}" for side in asset.size)
+    copy = ", a duplicate of the query" if tile.is_duplicate else ""
+    lines = [asset.name, f"Similarity: {asset.score:.0%}{copy}"]
+    lines += [f"Triangles: {asset.triangles:,}", f"Size: {size} m"]
+    if asset.catalog:
+        lines.append(f"Catalog: {asset.catalog}")
+    if len(tile.choices) > 1:
+        lines.append(f"Versions and formats: {len(tile.choices)}")
+    return "\n".join([*lines, f"Source: {asset.path}"])
 
 
 class Add(OnTile, bpy.types.Operator):
@@ -119,7 +117,7 @@ class SearchFrom(OnTile, bpy.types.Operator):
     bl_options = {"INTERNAL"}
 
     def act(self, context: Any, tile: Tile) -> None:
-        session.search(file_query(tile.asset["path"], tile.asset["name"], tile.asset["kind"]))
+        session.search(stored_query(tile.asset))
 
 
 class ShowFile(OnTile, bpy.types.Operator):
@@ -130,7 +128,7 @@ class ShowFile(OnTile, bpy.types.Operator):
     bl_options = {"INTERNAL"}
 
     def act(self, context: Any, tile: Tile) -> None:
-        folder = Path(tile.asset["path"]).parent
+        folder = tile.asset.path.parent
         if not folder.is_dir():
             raise LookalikeError(f"{folder} is missing. Is its drive connected?")
         bpy.ops.wm.path_open(filepath=str(folder))
@@ -145,11 +143,11 @@ class ChooseFormat(OnTile, bpy.types.Operator):
     format: bpy.props.IntProperty(options={"HIDDEN"}, min=0)
 
     def act(self, context: Any, tile: Tile) -> None:
-        tile.chosen = min(self.format, len(tile.formats) - 1)
+        tile.chosen = min(self.format, len(tile.choices) - 1)
 
 
 def is_linkable(tile: Tile) -> bool:
-    return Path(tile.asset["path"]).suffix.lower() == ".blend"
+    return tile.asset.path.suffix.lower() == ".blend"
 
 
 CLASSES = (Add, Replace, SearchFrom, ShowFile, ChooseFormat)

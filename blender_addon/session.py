@@ -7,35 +7,35 @@ from typing import Any
 import bpy
 
 from ..core.errors import LookalikeError
+from ..core.search.queries import Filters, Options
+from ..headless.panel import messages
 from . import sidebar
 from .icons import Icons
 from .preferences import asset_libraries, index_folders, preferences
-from .query import chosen_objects, object_query
+from .query import Question, chosen_objects, object_query
 
 PAGE = 12
 _BUSY_INTERVAL, _CALM_INTERVAL = 0.01, 0.1
 _SURVEY_INTERVAL = 5.0
 
-Message = dict[str, Any]
-
 
 @dataclass
 class Tile:
-    """One model. `formats` describes each of its files, and `chosen` is the one to use."""
+    """One model. `choices` are its versions and formats, and `chosen` is the one to use."""
 
-    formats: list[Message]
+    choices: list[messages.Choice]
     icon: int
     chosen: int = 0
     is_duplicate: bool = False
 
     @property
-    def asset(self) -> Message:
-        return self.formats[self.chosen]
+    def asset(self) -> messages.Choice:
+        return self.choices[self.chosen]
 
 
 @dataclass
 class Results:
-    query: Message | None = None
+    query: Question | None = None
     count: int = PAGE
     tiles: list[Tile] = field(default_factory=list)
     views: list[list[int]] = field(default_factory=list)
@@ -75,12 +75,12 @@ class Session:
         sidebar.stop()
         self.results = Results()
         # None until the first survey is back.
-        self.indexes: list[Message] | None = None
+        self.indexes: list[messages.IndexState] | None = None
         self.indexing: Indexing | None = None
-        self.unreadable: list[list[str]] = []
+        self.unreadable: dict[str, str] = {}
         self.in_doubt = 0
-        self.offers: list[list[str]] = []
-        self._asset_libraries: list[list[str]] | None = None
+        self.offers: list[messages.Offer] = []
+        self._last_survey: messages.Survey | None = None
         self.notice = self._survey_error = ""
         self._selection: object = None
         self._surveyed = -_SURVEY_INTERVAL
@@ -91,20 +91,16 @@ class Session:
         if not bpy.app.timers.is_registered(self._timer):
             bpy.app.timers.register(self._timer, persistent=True)
 
-    def libraries(self) -> list[Message]:
-        return [
-            library | {"index": index["index"]}
-            for index in self.indexes or []
-            for library in index.get("libraries", [])
-        ]
+    def libraries(self) -> list[messages.LibraryState]:
+        return [library for index in self.indexes or [] for library in index.libraries]
 
-    def failures(self) -> list[list[str]]:
-        stored = {
-            failure["path"]: failure["reason"]
-            for index in self.indexes or []
-            for failure in index.get("failed", [])
-        }
-        return [[*item] for item in (dict(self.unreadable) | stored).items()]
+    def own_folders(self) -> list[str]:
+        own = index_folders()[0]
+        return [str(library.root) for library in self.libraries() if library.index == own]
+
+    def failures(self) -> dict[str, str]:
+        stored = {path: why for index in self.indexes or [] for path, why in index.failed.items()}
+        return stored | self.unreadable
 
     @property
     def busy(self) -> bool:
@@ -112,10 +108,10 @@ class Session:
 
     def survey(self) -> None:
         self._surveyed = time.monotonic()
-        if asset_libraries() != self._asset_libraries:
+        request = messages.Survey(index_folders(), asset_libraries())
+        if request != self._last_survey:
             # Shown at once; the service then drops those that do not exist, which may be slow.
-            self.offers = self._asset_libraries = asset_libraries()
-        request = {"do": "survey", "indexes": index_folders(), "offers": self._asset_libraries}
+            self.offers, self._last_survey = request.offers, request
         self._ask("finder", request)
 
     def index(self, folders: list[str], retry: bool = False, allow_removals: bool = False) -> None:
@@ -123,8 +119,9 @@ class Session:
         folders = list(dict.fromkeys([*(self.indexing.folders if self.indexing else []), *folders]))
         self.cancel_indexing()
         self.indexing, self.notice, self._may_update = Indexing(folders), "", False
-        request = {"do": "index", "folders": folders, "index": index_folders()[0], "retry": retry}
-        self._ask("indexer", request | {"allow_removals": allow_removals})
+        self._ask(
+            "indexer", messages.IndexFolders(folders, index_folders()[0], retry, allow_removals)
+        )
 
     def cancel_indexing(self) -> None:
         if self.indexing:
@@ -132,11 +129,11 @@ class Session:
             self.indexing = None
             self.survey()
 
-    def manage(self, request: Message) -> None:
+    def manage(self, request: messages.Forget | messages.Locate) -> None:
         self.notice = ""
         self._ask("finder", request)
 
-    def search(self, query: Message) -> None:
+    def search(self, query: Question) -> None:
         self.results = Results(query, tiles=self.results.tiles, views=self.results.views)
         self.search_again()
 
@@ -147,12 +144,16 @@ class Session:
             self.results = Results(error=str(error))
 
     def search_again(self) -> None:
-        if self.results.query:
-            options = bpy.context.window_manager.lookalike
-            self.results.searching, self.results.error = True, ""
-            request = {"do": "search", "query": self.results.query, "indexes": index_folders()}
-            request |= {"by": options.by, "filters": options.filters(), "views": options.show_views}
-            self._ask("finder", request | {"count": self.results.count})
+        if not (asked := self.results.query):
+            return
+        chosen = bpy.context.window_manager.lookalike
+        self.results.searching, self.results.error = True, ""
+        filters = Filters(**chosen.filters())
+        options = Options(self.results.count, chosen.by, True, filters, True, asked.origins)
+        self._ask(
+            "finder",
+            messages.Search(asked.token, asked.query, index_folders(), options, chosen.show_views),
+        )
 
     def follow_afresh(self) -> None:
         self._selection = None
@@ -172,80 +173,84 @@ class Session:
             self.search_objects(bpy.context, roots)
             sidebar.redraw()
         is_stale = self.indexing and time.monotonic() - self._surveyed > _SURVEY_INTERVAL
-        if is_stale or asset_libraries() != self._asset_libraries:
+        if is_stale or self._last_survey != messages.Survey(index_folders(), asset_libraries()):
             self.survey()
         for client in list(self._clients.values()):
-            for reply in client.poll():
-                getattr(self, f"_take_{reply['do']}", self._take_other)(reply)
+            for request, reply in client.poll():
+                self._take(request, reply)
                 sidebar.redraw()
         if self.results.searching:
             return _BUSY_INTERVAL
         return _CALM_INTERVAL if self.busy or follows else None
 
-    def _ask(self, who: str, request: Message) -> None:
+    def _ask(self, who: str, request: messages.Request) -> None:
         from ..headless.panel.client import Client
 
         if who not in self._clients:
-            self._clients[who] = Client(draws=who == "finder")
+            self._clients[who] = Client()
         self._clients[who].ask(request)
         self.wake()
 
-    def _take_search(self, reply: Message) -> None:
-        results = self.results
-        if not results.query:
-            return
-        if "tiles" in reply:
-            results.tiles = [
-                Tile(tile["formats"], self._icons.show(f"tile {place}", tile["pixels"]))
-                for place, tile in enumerate(reply["tiles"])
-            ]
-            loops = [] if reply.get("views") is None else reply["views"]
-            results.views = [
-                [self._icons.show(f"view {row} {column}", view) for column, view in enumerate(loop)]
-                for row, loop in enumerate(loops)
-            ]
-            results.has_more, results.searching = reply["more"], False
-            # A shared index may have been published anew.
-            if time.monotonic() - self._surveyed > 6 * _SURVEY_INTERVAL:
-                self.survey()
-        elif "duplicate" in reply:
-            results.tiles[reply["duplicate"]].is_duplicate = True
-        elif "error" in reply and results.searching:
-            self.results = Results(results.query, error=reply["error"])
+    def _take(self, request: messages.Request, reply: messages.Reply) -> None:
+        match reply:
+            case messages.Found() if self.results.query:
+                self._show(reply)
+            case messages.IsDuplicate() if self.results.query:
+                self.results.tiles[reply.place].is_duplicate = True
+            case messages.Surveyed():
+                self._take_survey(reply)
+            case messages.Progress() if self.indexing:
+                self.indexing.done, self.indexing.total = reply.done, reply.total
+                if reply.done and not self.indexing.started:
+                    self.indexing.started = time.monotonic()
+            case messages.Indexed():
+                self.unreadable, self.in_doubt = reply.failed, reply.in_doubt
+            case messages.Done():
+                self._finish(request, reply.error)
 
-    def _take_survey(self, reply: Message) -> None:
-        self.indexes = reply.get("indexes", self.indexes or [])
-        self.offers = reply.get("offers", self.offers)
-        if "error" in reply:
-            self.notice = self._survey_error = reply["error"]
-        elif "indexes" in reply and self.notice == self._survey_error:
+    def _show(self, found: messages.Found) -> None:
+        results = self.results
+        results.tiles = [
+            Tile(model.choices, self._icons.show(f"tile {place}", model.pixels))
+            for place, model in enumerate(found.models)
+        ]
+        results.views = [
+            [self._icons.show(f"view {row} {column}", view) for column, view in enumerate(loop)]
+            for row, loop in enumerate([] if found.views is None else found.views)
+        ]
+        results.has_more, results.searching = found.has_more, False
+        # A shared index may have been published anew.
+        if time.monotonic() - self._surveyed > 6 * _SURVEY_INTERVAL:
+            self.survey()
+
+    def _take_survey(self, reply: messages.Surveyed) -> None:
+        self.indexes, self.offers = reply.indexes, reply.offers
+        if self.notice == self._survey_error:
             self.notice = ""
-        if self._may_update and "indexes" in reply:
+        if self._may_update:
             self._may_update = False
             if preferences().auto_update and (folders := self.own_folders()):
                 self.index(folders)
 
-    def own_folders(self) -> list[str]:
-        own = index_folders()[0]
-        return [library["root"] for library in self.libraries() if library["index"] == own]
-
-    def _take_index(self, reply: Message) -> None:
-        if self.indexing and "done" in reply:
-            self.indexing.done, self.indexing.total = reply["done"], reply["total"]
-            self.indexing.started = self.indexing.started or time.monotonic() * (reply["done"] > 0)
-        self.unreadable = reply.get("failed", self.unreadable)
-        self.in_doubt = reply.get("in_doubt", self.in_doubt)
-        if reply.get("last"):
-            has_news = bool(self.indexing and self.indexing.total)
-            self.notice = reply.get("error", "")
-            self.cancel_indexing()
-            if has_news:
+    def _finish(self, request: messages.Request, error: str) -> None:
+        match request:
+            case messages.Search():
+                if error and self.results.searching:
+                    self.results = Results(self.results.query, error=error)
+            case messages.Survey():
+                self.indexes = self.indexes or []
+                if error:
+                    self.notice = self._survey_error = error
+            case messages.IndexFolders():
+                has_news = bool(self.indexing and self.indexing.total) or request.allow_removals
+                self.notice = error
+                self.cancel_indexing()
+                if has_news:
+                    self.search_again()
+            case _:
+                self.notice = error
+                self.survey()
                 self.search_again()
-
-    def _take_other(self, reply: Message) -> None:
-        self.notice = reply.get("error", "")
-        self.survey()
-        self.search_again()
 
 
 session = Session()

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from mathutils import Matrix
 
-from .loading import Asset
+from ..headless.panel.messages import Choice
 from .placing import is_neutral, mark, new_handle
 from .query import PLACE_IN_ASSET, SOURCE_NAME, SOURCE_PATH
 
@@ -16,14 +16,14 @@ _STRIP += ["blend_type", "blend_in", "blend_out", "extrapolation", "use_reverse"
 _MODIFIER_TARGETS = ("object", "target")
 
 
-def take_place(family: list[Any], parts: list[Any], shift: Any, asset: Asset) -> Any:
+def take_place(family: list[Any], parts: list[Any], shift: Any, asset: Choice) -> Any:
     """Give `family`'s root the transform, times `shift`, and the ties of `parts`' root."""
     root, target, everything = family[0], parts[0], bpy.context.scene.collection
     users = bpy.data.user_map(subset=[target], value_types={"OBJECT"})[target].difference(parts)
     # Keyframes would overwrite the shift, and followers would feel it, so it goes one level down.
     is_tied = target.animation_data or any(one.constraints for one in [target, *users])
     if is_tied and not is_neutral(shift):
-        inner, root = root, new_handle(asset["name"], everything)
+        inner, root = root, new_handle(asset.name, everything)
         inner.parent, inner.matrix_basis = root, shift
         family, shift = [root, *family], Matrix()
         mark(root, asset)

@@ -28,7 +28,8 @@ class Studio:
         drawn = for_drawing(replace(surface, colours=None))
         shots = frame_shots(drawn.vertices, rotations)
         grey = self._renderer.draw(drawn, shots, 2 * settings.size)[..., 0]
-        # Every face has some ambient light, so only the background is 0. Less 1, that is white.
+        # Every face has some ambient light, so only the background is 0. Subtracting 1 from
+        # unsigned bytes wraps that round to 255, which is white.
         return _halve(grey - np.uint8(1))
 
     def thumbnail(self, surface: Mesh) -> Array:

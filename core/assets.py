@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from .geometry.mesh import Array
 from .stamps import stamp_of
@@ -30,7 +30,10 @@ class Facts:
 
 @dataclass(frozen=True)
 class Asset:
-    """`descriptors` maps "shape" and "pose" to unit vectors. `thumbnail` is a WebP image."""
+    """`descriptors` are unit vectors by name, and some may be missing.
+
+    `thumbnail` is a WebP image.
+    """
 
     facts: Facts
     descriptors: dict[str, Array]
@@ -84,6 +87,11 @@ class Reading:
     assets: list[Asset] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     needs: Needs = field(default_factory=Needs)
+
+
+def display_name(name: str, path: str) -> str:
+    """An asset that is a whole file goes by the file's name."""
+    return name or PurePosixPath(path).stem
 
 
 def in_words(faults: list[Fault]) -> str:

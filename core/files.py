@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import time
 import uuid
@@ -38,6 +39,11 @@ def replace_file(new: Path, target: Path) -> None:
             return
         time.sleep(pause)
     new.replace(target)
+
+
+def is_storable(text: str) -> bool:
+    """False for a file's name or an argument whose bytes were not valid UTF-8."""
+    return text.isascii() or not re.search("[\ud800-\udfff]", text)
 
 
 def fingerprint(*values: object) -> str:

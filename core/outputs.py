@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from .descriptors.table import DESCRIPTORS
 from .errors import LookalikeError
 from .files import replacing
 from .formats.formats import read_part
@@ -37,7 +38,7 @@ def check_model_output(folder: Path, kind: str) -> Path:
     if has_model and read_manifest(folder)["descriptor"] != kind:
         raise LookalikeError(f"{folder} holds another kind of model; choose a new folder")
     is_half_written = any((folder / f"new-{name}").exists() for name in (NETWORK, TRUNK))
-    for name in (NETWORK, TRUNK) if kind == "shape" else (NETWORK,):
+    for name in DESCRIPTORS[kind].networks:
         _refuse_unless(lambda path: has_model or is_half_written, folder / name)
     if kind == "shape":
         _refuse_unless(_is_picture, folder / CURVES)

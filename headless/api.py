@@ -3,13 +3,15 @@
 from ..core.errors import LookalikeError
 from ..core.learning.train_settings import PRESETS, TrainSettings
 from ..core.limits import Limits
-from ..core.search.columns import Filters
+from ..core.search.queries import Filters, MeshQuery
 from .jobs.doctor import doctor
 from .jobs.duplicates import find_duplicates
 from .jobs.extension import build_extensions
 from .jobs.index import index_folders
-from .jobs.library import info, move_library, publish, remove_library
+from .jobs.info import info
+from .jobs.library import move_library, remove_library
 from .jobs.migrate import migrate
+from .jobs.publish import publish
 from .jobs.render import render
 from .jobs.search import Searcher
 from .jobs.verify import verify
@@ -22,6 +24,7 @@ __all__ = [
     "Filters",
     "Limits",
     "LookalikeError",
+    "MeshQuery",
     "Searcher",
     "TrainSettings",
     "Workshop",

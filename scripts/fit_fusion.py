@@ -1,4 +1,4 @@
-"""Fits `ranking.Fusion` on a folder of OFF meshes and on generated poses.
+"""Fits `ShapeAndPose` on a folder of OFF meshes and on generated poses.
 
 Rigid classes are the first words of the file names. Posed classes are generated creatures and
 bent copies of the meshes. The best on those wins, if it is no worse than shape on the rigid.
@@ -12,12 +12,13 @@ from pathlib import Path
 
 import numpy as np
 
+from lookalike.core.descriptors.both import ShapeAndPose
 from lookalike.core.formats.off import read_off, write_off
 from lookalike.core.geometry.mesh import normalise
 from lookalike.core.learning.metrics import retrieval_metrics
 from lookalike.core.models.default_models import with_defaults
 from lookalike.core.models.model_folder import model_identity
-from lookalike.core.search.ranking import Fusion, rank
+from lookalike.core.search.sources import leave_one_out
 from lookalike.core.training.deform import repose
 from lookalike.core.training.deform_creatures import Creature, random_animal, random_person
 from lookalike.headless.learning.workshop import Workshop, stack
@@ -73,15 +74,14 @@ def main():
     def measure(fuse):
         scores = []
         for rows, names in sets:
-            queries = ({kind: rows[kind][row] for kind in rows} for row in range(len(names)))
-            orders = np.array([rank(query, rows, True, fuse)[0] for query in queries])
+            orders = leave_one_out(rows, fuse, rerank=True)
             scores.append(retrieval_metrics(orders, names)["map"])
         print(fuse, "rigid {:.1f}, posed {:.1f}".format(*scores), flush=True)
         return scores
 
-    rigid_by_shape = measure(Fusion(share=0, lift=0))[0]
+    rigid_by_shape = measure(ShapeAndPose(share=0, lift=0))[0]
     grid = itertools.product((0, 0.05, 0.1), (0.85, 0.9, 0.94), (0.75, 0.9))
-    results = {fuse: measure(fuse) for fuse in itertools.starmap(Fusion, grid)}
+    results = {fuse: measure(fuse) for fuse in itertools.starmap(ShapeAndPose, grid)}
     harmless = [fuse for fuse, (rigid, _) in results.items() if rigid >= rigid_by_shape]
     print("best:", max(harmless, key=lambda fuse: results[fuse][1], default=None))
 

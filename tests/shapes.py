@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import os
+import shutil
 import subprocess
 import sys
 
@@ -9,6 +11,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from lookalike.core.geometry.mesh import Mesh, join
+from lookalike.core.models.default_models import default_model
+from lookalike.core.models.model_folder import read_manifest, write_manifest
 from lookalike.headless.workers.jobs import Job, Recipe
 
 _QUADS = np.array(
@@ -168,3 +172,24 @@ def link_object(source, name):
         wanted.objects = [name]
     bpy.context.scene.collection.objects.link(wanted.objects[0])
     return wanted.objects[0]
+
+
+def hanging_file(folder):
+    """A file whose linked library is a pipe, which Blender waits on for ever."""
+    import bpy
+
+    add_object("box", box())
+    source = save(folder / "source.blend")
+    bpy.ops.wm.read_homefile(use_empty=True)
+    link_object(source, "box")
+    path = save(folder / "hangs" / "hangs.blend")
+    source.unlink()
+    os.mkfifo(source)
+    return path
+
+
+def other_model(kind, folder):
+    """A copy of a shipped model, which counts as another because of its name."""
+    shutil.copytree(default_model(kind), folder)
+    write_manifest(folder, read_manifest(folder) | {"name": "other"})
+    return folder

@@ -4,8 +4,15 @@ from pathlib import Path
 
 from ..errors import ModelError
 from ..geometry.mesh import Array, Mesh
-from ..models.model_folder import open_network, read_manifest
+from ..models.model_folder import read_manifest
+from ..models.runtime import open_network
 from ..spectral.features import FEATURES, pose_features
+from .table import Describe
+
+
+def load(folder: Path, threads: int) -> Describe:
+    model = PoseModel(folder)
+    return lambda surface, views: model.describe(surface)
 
 
 class PoseModel:

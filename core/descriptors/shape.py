@@ -1,25 +1,22 @@
-"""Running an MLVCNN model with ONNX Runtime."""
+"""The shape descriptor: loop views through MLVCNN."""
 
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from ..errors import ModelError
 from ..geometry.mesh import Array
-from ..models.model_folder import TRUNK, open_network, read_manifest
-from ..pictures.loops import ViewSettings
+from ..models.model_folder import NETWORK, TRUNK
+from ..models.runtime import open_network
+from .table import Describe
 
 
-def view_settings(folder: Path) -> ViewSettings:
-    try:
-        return ViewSettings(**read_manifest(folder)["views"])
-    except (KeyError, TypeError) as error:
-        raise ModelError(f"{folder} holds no valid view settings: {error}") from error
+def load(folder: Path, threads: int) -> Describe:
+    model = ShapeModel(folder, threads)
+    return lambda surface, views: model.describe(views)
 
 
 class ShapeModel:
     def __init__(self, folder: Path, threads: int = 1) -> None:
-        self._folder, self._threads = folder, threads
+        """A folder for training has only the view network, which is enough for `features`."""
+        self._head = open_network(folder) if (folder / NETWORK).exists() else None
         self._trunk = open_network(folder, threads, TRUNK)
 
     def features(self, views: Array) -> list[Array]:
@@ -31,12 +28,9 @@ class ShapeModel:
 
     def describe(self, views: Array) -> Array:
         """The shape's unit-length descriptor."""
+        assert self._head
         vectors, maps = self.features(views)
         given = {"vectors": vectors[None], "maps": maps[None]}
         return self._head.run(
             None, {slot.name: given[slot.name] for slot in self._head.get_inputs()}
         )[0][0]
-
-    @cached_property
-    def _head(self) -> Any:
-        return open_network(self._folder, 1)

@@ -22,6 +22,9 @@ FORMATS = {
     ".dae": "Collada",
     ".off": "OFF",
 }
+# Raise a format's number when a change may give its files other assets, facts, descriptors or
+# thumbnails. The next run of `index` then reads them again.
+REVISIONS = dict.fromkeys(FORMATS.values(), 1)
 # Models and archives that cannot be read. Indexing counts them, so that nobody wonders.
 _UNREAD = """
     .max .ma .mb .c4d .3ds .3dm .3mf .vrm .skp .lwo .lws .lxo .ztl .zpr .hip .hipnc .hiplc .bgeo
@@ -39,6 +42,11 @@ def format_of(path: Path) -> str:
     if path.suffix.lower() not in FORMATS:
         raise UnusableFileError(f"not a supported format; these are: {' '.join(FORMATS)}")
     return FORMATS[path.suffix.lower()]
+
+
+def revision_of(name: str) -> int:
+    """The revision of the reader for a file of this name."""
+    return REVISIONS.get(FORMATS.get(name[name.rfind(".") :].lower(), ""), 1)
 
 
 def read_part(path: Path, start: int = 0, count: int = HEAD_BYTES) -> bytes:

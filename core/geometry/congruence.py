@@ -50,11 +50,11 @@ class Shape:
         return cKDTree(self.vertices)
 
 
-def are_same(a: Shape, b: Shape, mirrored: bool = False) -> bool:
+def are_same(a: Shape, b: Shape) -> bool:
     """True if some rotation lays every vertex and face of each on the other's surface."""
     probes = a.vertices[:: max(1, len(a.vertices) // _PROBES)]
     tried: list[Array] = []
-    for rough in itertools.islice(_alignments(a, b, mirrored), _MAX_ALIGNMENTS):
+    for rough in itertools.islice(_alignments(a, b), _MAX_ALIGNMENTS):
         gaps, partners = b.vertex_tree.query(probes @ rough.T)
         rotation, matched = rough, gaps < 5 * TOLERANCE
         if matched.mean() > 0.9:
@@ -62,7 +62,7 @@ def are_same(a: Shape, b: Shape, mirrored: bool = False) -> bool:
                 b.vertices[partners[matched]].T @ probes[matched] + 1e-6 * rough
             )
             rotation = left @ right
-        # Only a few rotations may be tried on faith, for a copy that has been subdivided.
+        # A subdivided copy has vertices with no partner, so a few rotations are tried unrefined.
         elif len(tried) >= 48:
             continue
         if any(np.abs(rotation - earlier).max() < TOLERANCE for earlier in tried):
@@ -92,13 +92,12 @@ def are_near(a: Shape, b: Shape) -> bool:
     return all((gaps < _NEAR_DISTANCE).mean() >= _NEAR_SHARE for gaps in (there, back))
 
 
-def _alignments(a: Shape, b: Shape, mirrored: bool) -> Iterator[Array]:
+def _alignments(a: Shape, b: Shape) -> Iterator[Array]:
     """Rotations that could take `a` to `b`: those that map two outermost points to their like."""
     first = a.outermost[np.linalg.norm(a.outermost, axis=1).argmax()]
     second = a.outermost[np.linalg.norm(np.cross(a.outermost, first), axis=1).argmax()]
-    handedness = np.diag([1.0, 1.0, -1.0 if mirrored else 1.0])
     # Most copies differ by quarter turns, which a round shape would take long to hit upon.
-    for turn in TURNS[(np.linalg.det(TURNS) < 0) == mirrored]:
+    for turn in TURNS[np.linalg.det(TURNS) > 0]:
         if b.vertex_tree.query(np.array([first, second]) @ turn.T)[0].max() < 2 * TOLERANCE:
             yield turn
     radii = np.linalg.norm(b.outermost, axis=1)
@@ -108,7 +107,7 @@ def _alignments(a: Shape, b: Shape, mirrored: bool) -> Iterator[Array]:
     ]:
         misfit = np.abs(seconds @ start - second @ first)
         for end in seconds[np.argsort(misfit)[: np.count_nonzero(misfit < 3 * TOLERANCE)]]:
-            yield _frame(start, end).T @ handedness @ _frame(first, second)
+            yield _frame(start, end).T @ _frame(first, second)
 
 
 def _frame(first: Array, second: Array) -> Array:

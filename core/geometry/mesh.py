@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import NoSurfaceError, NotFiniteError
+from ..errors import LookalikeError, NoSurfaceError, NotFiniteError
 
 Array = NDArray[Any]
 
@@ -56,6 +56,22 @@ class Mesh:
         renumber = np.cumsum(used, dtype=np.int32) - 1
         colours = None if self.colours is None else self.colours[keep]
         return Mesh(self.vertices[used], renumber[triangles], colours)
+
+
+def checked_mesh(vertices: Any, triangles: Any) -> Mesh:
+    """A mesh from arrays or lists that a user gives."""
+    try:
+        points, faces = np.asarray(vertices), np.asarray(triangles)
+    except ValueError as error:
+        raise LookalikeError(f"a mesh's rows must be of one length: {error}") from error
+    if points.shape[1:] != (3,) or points.dtype.kind not in "fiu":
+        raise LookalikeError("a mesh's vertices must be rows of three numbers")
+    if faces.shape[1:] != (3,) or faces.dtype.kind not in "iu":
+        raise LookalikeError("a mesh's triangles must be rows of three whole numbers")
+    if len(faces) and not 0 <= faces.min() <= faces.max() < len(points):
+        raise LookalikeError("a triangle uses a vertex that the mesh does not have")
+    points = points.astype(np.result_type(points, np.float32), copy=False)
+    return Mesh(points, faces.astype(np.int32, copy=False))
 
 
 def join(meshes: list[Mesh]) -> Mesh:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..formats.formats import FORMATS
 from .libraries import Library
 from .scan import Scan, is_within
 
@@ -67,10 +68,10 @@ def doubtful_folders(
 
 
 def may_be_offline(path: Path) -> bool:
-    """False if a missing file has left neighbours behind, which an outage would not do."""
+    """False if a missing file has left its like behind, which an outage would not do."""
     with suppress(OSError), os.scandir(path.parent) as entries:
-        names = (entry.name for entry in entries if not entry.name.startswith("."))
-        return path.is_symlink() or not any(names)
+        suffixes = (Path(entry.name).suffix.lower() for entry in entries)
+        return path.is_symlink() or {*FORMATS, path.suffix.lower()}.isdisjoint(suffixes)
     return True
 
 

@@ -42,11 +42,3 @@ def is_up_to_date(store: Store) -> bool:
     has_removals = store.sql.execute("SELECT 1 FROM removed LIMIT 1").fetchone()
     is_behind = has_removals or store.setting("cached up to") != newest_asset(store)
     return not is_behind and is_intact(store)
-
-
-def save_cache(store: Store) -> None:
-    """Rewrite the cache if it is missing, damaged or behind. Only for the index's writer."""
-    if not is_up_to_date(store):
-        from ..search.cache import SearchCache
-
-        SearchCache(store).save()

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,11 +12,13 @@ from pathlib import Path
 import numpy as np
 
 from ..assets import UNSETTLED, Asset, Facts, Needs, Reading, Version, in_words, version_of
+from ..formats.formats import revision_of
 from ..stamps import stamp_of
+from .keys import claim_key
 from .libraries import Library, list_libraries
 from .store import Store
 
-_COLUMNS = "id, path, stamp, digest, dependencies, failure, reader, split"
+_COLUMNS = "id, path, stamp, digest, dependencies, failure, reader, split, revision"
 
 
 @dataclass(frozen=True)
@@ -30,14 +33,23 @@ class FileRecord:
     failure: str
     reader: str
     split: bool
+    revision: int
 
     def is_current(self, root: Path, stamp: str) -> bool:
-        """True if neither the file nor anything it depends on has been touched."""
+        """True if neither the file, nor what it depends on, nor its reader has changed."""
+        if self.revision < revision_of(self.path):
+            return False
         if stamp != self.stamp or self.dependencies == "[]":
             return stamp == self.stamp
         folder = (root / self.path).parent
         needs = json.loads(self.dependencies)
         return all(stamp_of(_resolve(folder, name)) == known for name, known, _ in needs)
+
+    def lost_needs(self, root: Path) -> list[Path]:
+        """The files that it depends on which were there, and are not now."""
+        folder, needs = (root / self.path).parent, json.loads(self.dependencies)
+        paths = [_resolve(folder, name) for name, stamp, _ in needs if stamp]
+        return [path for path in paths if not stamp_of(path)]
 
 
 def list_files(store: Store, library: Library) -> dict[str, FileRecord]:
@@ -55,6 +67,22 @@ def asset_names(store: Store, library: Library) -> dict[int, list[str]]:
     for file, name in rows:
         names.setdefault(file, []).append(name)
     return names
+
+
+def lacking_descriptors(
+    store: Store, library: Library, kinds: Iterable[str]
+) -> dict[int, list[str]]:
+    """By a file's id, those of `kinds` that some asset in it lacks."""
+    lacking: dict[int, list[str]] = {}
+    for kind in kinds:
+        rows = store.sql.execute(
+            "SELECT DISTINCT file FROM assets JOIN files ON files.id = file WHERE library = ? AND "
+            "NOT EXISTS (SELECT 1 FROM descriptors WHERE asset = assets.id AND kind = ?)",
+            (library.id, kind),
+        )
+        for (file,) in rows:
+            lacking.setdefault(file, []).append(kind)
+    return lacking
 
 
 def recall_reading(
@@ -81,6 +109,7 @@ def recall_reading(
         needs.add(*digests)
         if (
             Path(record.path).suffix.lower() == path.suffix.lower()
+            and record.revision >= revision_of(record.path)
             and split in (None, record.split)
             and UNSETTLED.digest not in digests.values()
             and all(_version(need).digest == digest for need, digest in digests.items())
@@ -90,19 +119,18 @@ def recall_reading(
 
 
 def load_assets(store: Store, record: FileRecord) -> list[Asset]:
-    rows = store.sql.execute(
-        "SELECT id, kind, name, catalog_id, triangles, size_x, size_y, size_z, unit, y_up, "
-        "members, image FROM assets JOIN thumbnails ON asset = id WHERE file = ? ORDER BY id",
-        (record.id,),
-    ).fetchall()
-    return [
-        Asset(
-            Facts(kind, name, catalog_id, triangles, size, unit, bool(y_up), json.loads(members)),
-            load_descriptors(store, id),
-            image,
-        )
-        for id, kind, name, catalog_id, triangles, *size, unit, y_up, members, image in rows
-    ]
+    rows = store.sql.execute("SELECT id FROM assets WHERE file = ? ORDER BY id", (record.id,))
+    return [load_asset(store, id) for (id,) in rows.fetchall()]
+
+
+def load_asset(store: Store, id: int) -> Asset:
+    kind, name, catalog_id, triangles, *size, unit, y_up, members, image = store.sql.execute(
+        "SELECT kind, name, catalog_id, triangles, size_x, size_y, size_z, unit, y_up, members, "
+        "(SELECT image FROM thumbnails WHERE asset = id) FROM assets WHERE id = ?",
+        (id,),
+    ).fetchone()
+    facts = Facts(kind, name, catalog_id, triangles, size, unit, bool(y_up), store.parse(members))
+    return Asset(facts, load_descriptors(store, id), image or b"")
 
 
 def load_descriptors(store: Store, asset: int) -> dict[str, np.ndarray]:
@@ -142,14 +170,15 @@ def save_file(
     """Replace the record of the file at `path`. The caller commits."""
     needs, failure = _describe_needs(library.root / path, reading), in_words(reading.faults)
     store.sql.execute("DELETE FROM files WHERE library = ? AND path = ?", (library.id, path))
+    record = (version.stamp, version.digest, needs, _storable(failure), reader, split)
     file = store.sql.execute(
-        "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (library.id, path, version.stamp, version.digest, needs, _storable(failure), reader, split),
+        "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (library.id, path, *record, revision_of(path)),
     ).lastrowid
     for asset in reading.assets:
         facts = asset.facts
         id = store.sql.execute(
-            "INSERT INTO assets VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO assets VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 file,
                 facts.kind,
@@ -160,16 +189,33 @@ def save_file(
                 facts.unit,
                 facts.y_up,
                 json.dumps(facts.members),
+                claim_key(store, library, path, version.digest, facts),
             ),
         ).lastrowid
-        store.sql.executemany(
-            "INSERT INTO descriptors VALUES (?, ?, ?)",
-            [
-                (id, kind, vector.astype("<f4").tobytes())
-                for kind, vector in asset.descriptors.items()
-            ],
+        _save_descriptors(store, id or 0, asset)
+        store.sql.execute(
+            "INSERT INTO thumbnails VALUES (?, ?, ?)",
+            (id, asset.thumbnail, zlib.crc32(asset.thumbnail)),
         )
-        store.sql.execute("INSERT INTO thumbnails VALUES (?, ?)", (id, asset.thumbnail))
+
+
+def add_descriptors(store: Store, record: FileRecord, assets: list[Asset]) -> None:
+    """Give the stored assets of an unchanged file more descriptors. The caller commits."""
+    rows = store.sql.execute("SELECT kind, name, id FROM assets WHERE file = ?", (record.id,))
+    ids = {(kind, name): id for kind, name, id in rows}
+    for asset in assets:
+        if id := ids.get((asset.facts.kind, asset.facts.name)):
+            _save_descriptors(store, id, asset)
+            # The search cache only ever catches up with new assets.
+            if not asset.descriptors.keys().isdisjoint(store.setting("models")):
+                store.set_setting("cache", None)
+
+
+def _save_descriptors(store: Store, id: int, asset: Asset) -> None:
+    store.sql.executemany(
+        "INSERT OR IGNORE INTO descriptors VALUES (?, ?, ?)",
+        [(id, kind, vector.astype("<f4").tobytes()) for kind, vector in asset.descriptors.items()],
+    )
 
 
 def restamp_file(

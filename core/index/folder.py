@@ -2,8 +2,11 @@
 
 import os
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+
+from ..descriptors.table import DESCRIPTORS
 
 DATABASE = "index.sqlite"
 LOCK = "writer.lock"
@@ -22,8 +25,14 @@ def model_folders(folder: Path) -> list[Path]:
     return _named(folder / "models", f"({_PARTIAL})?[0-9a-f]{{16}}")
 
 
+def remove_other_models(folder: Path, kept: Collection[str]) -> None:
+    for model in model_folders(folder):
+        if model.name not in kept:
+            _remove_model(model)
+
+
 def staging_folders(folder: Path) -> list[Path]:
-    """Those of migrations that were not finished."""
+    """Those that release 0.1.0 left of migrations that were not finished."""
     return _named(folder, r"migrating(-[0-9a-f]{16})+")
 
 
@@ -36,14 +45,15 @@ def unfinished_snapshots(published: Path) -> list[Path]:
     return _named(published / "snapshots", _PARTIAL + _SNAPSHOT)
 
 
-def remove_model(folder: Path) -> None:
-    _remove(folder, _named(folder, rf"({_PARTIAL})?(model\.json|network\.onnx|trunk\.onnx)"))
+def _remove_model(folder: Path) -> None:
+    own = {"model.json"}.union(*(descriptor.networks for descriptor in DESCRIPTORS.values()))
+    names = "|".join(map(re.escape, own))
+    _remove(folder, _named(folder, rf"({_PARTIAL})?({names})"))
 
 
 def remove_index(folder: Path) -> None:
     """Remove a snapshot or a staging folder. What is in use or is not ours stays behind."""
-    for model in model_folders(folder):
-        remove_model(model)
+    remove_other_models(folder, ())
     _remove(folder / "models", [])
     own = [folder / name for name in (DATABASE, f"{DATABASE}-journal", LOCK)]
     _remove(folder, own + cache_files(folder))

@@ -1,18 +1,23 @@
 """Finding damage in an index's database, and saving what is sound."""
 
-import json
 import sqlite3
 import tempfile
+import zlib
+from collections import deque
 from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
 
-from ..errors import IndexFolderError
+from ..errors import DamagedIndexError, IndexFolderError
 from ..files import replace_file
+from . import schema
 from .folder import DATABASE
-from .store import Store
+from .libraries import read_state
+from .store import START_AGAIN, Store
 
+# The setting that lists the libraries which have not been seen whole since a repair.
+INCOMPLETE = "incomplete libraries"
 # Compressed pictures never hold such a run, and a lost disk block leaves one.
 _ZEROS = bytes(128)
 _ROWS_OF_A_FILE = {
@@ -31,9 +36,22 @@ def database_damage(store: Store) -> str:
             return str(verdict.splitlines()[-1])
         if store.sql.execute("PRAGMA foreign_key_check").fetchone():
             return "some rows belong to nothing"
+        with closing(sqlite3.connect(":memory:")) as fresh:
+            schema.upgrade(fresh, store.format)
+            if not schema.columns_of(fresh) <= schema.columns_of(store.sql):
+                return "its tables are garbled"
+        # Reading a row is what finds text that cannot be decoded.
+        for table in ("files", "assets", "libraries"):
+            deque(store.sql.execute(f"SELECT * FROM main.{table}"), 0)
+        for _, value in store.sql.execute("SELECT name, value FROM settings"):
+            store.parse(value)
+        for (state,) in store.sql.execute("SELECT state FROM libraries"):
+            read_state(store, state)
         count = len(_unsound_files(store))
+    except DamagedIndexError as error:
+        return error.damage
     except (sqlite3.DatabaseError, ValueError) as error:
-        return str(error)
+        return str(error)[:80]
     return f"the entries of {count:,} files are spoilt" if count else ""
 
 
@@ -44,13 +62,24 @@ def salvage(folder: Path) -> None:
             closing(sqlite3.connect(folder / DATABASE)) as old,
             closing(Store(Path(scratch), "mode=rwc")) as new,
         ):
-            new.create()
             with new.sql:
                 _copy_sound_rows(old, new, folder)
-                doomed = [(file,) for file in _unsound_files(new)]
-                new.sql.executemany("DELETE FROM files WHERE id = ?", doomed)
-                new.set_setting("cache", None)
+            with new.sql:
+                new.upgrade()
+                _drop_unsound_rows(new)
         replace_file(Path(scratch, DATABASE), folder / DATABASE)
+
+
+def _drop_unsound_rows(store: Store) -> None:
+    doomed = [(file,) for file in _unsound_files(store)]
+    store.sql.executemany("DELETE FROM files WHERE id = ?", doomed)
+    states = dict(store.sql.execute("SELECT id, state FROM libraries"))
+    for library, state in states.items():
+        try:
+            read_state(store, state)
+        except DamagedIndexError:
+            store.sql.execute("UPDATE libraries SET state = '{}' WHERE id = ?", (library,))
+    store.set_setting(INCOMPLETE, list(states))
 
 
 def _copy_sound_rows(old: sqlite3.Connection, new: Store, folder: Path) -> None:
@@ -61,16 +90,19 @@ def _copy_sound_rows(old: sqlite3.Connection, new: Store, folder: Path) -> None:
     try:
         # Without this, SQLite reads nothing from a file that has been cut short.
         old.execute("PRAGMA writable_schema = ON")
+        new.upgrade(min(schema.format_of(old), schema.FORMAT))
         copy("settings", "name = 'models'")
         copy("libraries")
         # Ids are never used twice, so that open readers cannot mix assets up.
         copy("sqlite_sequence")
         last = dict(new.sql.execute("SELECT name, seq FROM sqlite_sequence")).get("files", 0)
-    except sqlite3.DatabaseError as error:
+        new.setting("models")
+    except (sqlite3.DatabaseError, DamagedIndexError) as error:
         raise IndexFolderError(
-            f"even the list of libraries in {folder / DATABASE} is lost ({error}); restore that "
-            "file from a backup or a published snapshot, or index into a new folder"
+            f"{folder / DATABASE} no longer says what its libraries and models are; {START_AGAIN}"
         ) from error
+    with suppress(sqlite3.DatabaseError):
+        copy("spare_keys")
     for file in range(1, last + 1):
         try:
             for table, condition in _ROWS_OF_A_FILE.items():
@@ -81,30 +113,27 @@ def _copy_sound_rows(old: sqlite3.Connection, new: Store, folder: Path) -> None:
 
 def _unsound_files(store: Store) -> set[int]:
     """SQLite checks its own structure, but not what the rows hold."""
-    kinds = json.dumps(list(store.setting("models", {})))
-    for (state,) in store.sql.execute("SELECT state FROM libraries"):
-        json.loads(state)
     rows = store.sql.execute(
         "SELECT id FROM files WHERE NOT json_valid(dependencies) "
         "OR (failure = '' AND id NOT IN (SELECT file FROM assets)) "
         "UNION SELECT file FROM assets LEFT JOIN thumbnails ON asset = id WHERE image IS NULL "
-        "OR NOT json_valid(members) "
-        "UNION SELECT file FROM assets, json_each(?) AS wanted WHERE NOT EXISTS "
-        "(SELECT 1 FROM descriptors WHERE asset = assets.id AND kind = wanted.value)",
-        (kinds,),
+        "OR NOT json_valid(members)"
     )
     unsound = {file for (file,) in rows}
-    for table, column, is_sound in (
-        ("thumbnails", "image", _is_picture),
-        ("descriptors", "vector", _is_unit_vector),
-    ):
-        rows = store.sql.execute(f"SELECT file, {column} FROM {table} JOIN assets ON id = asset")
-        unsound.update(file for file, content in rows if not is_sound(content))
-    return unsound
+    rows = store.sql.execute(
+        "SELECT file, image, checksum FROM thumbnails JOIN assets ON id = asset"
+    )
+    unsound.update(file for file, image, checksum in rows if not _is_picture(image, checksum))
+    rows = store.sql.execute("SELECT file, vector FROM descriptors JOIN assets ON id = asset")
+    return unsound.union(file for file, vector in rows if not _is_unit_vector(vector))
 
 
-def _is_picture(image: bytes) -> bool:
-    return len(image) == 8 + int.from_bytes(image[4:8], "little") and _ZEROS not in image
+def _is_picture(image: bytes, checksum: int | None) -> bool:
+    if not isinstance(image, bytes):
+        return False
+    if checksum is None:
+        return len(image) == 8 + int.from_bytes(image[4:8], "little") and _ZEROS not in image
+    return zlib.crc32(image) == checksum
 
 
 def _is_unit_vector(blob: bytes) -> bool:

@@ -6,6 +6,7 @@ import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
 
+from ..errors import DamagedIndexError
 from ..files import fingerprint, replacing, user_folder
 from .store import Store
 
@@ -36,9 +37,16 @@ class Library:
 def list_libraries(store: Store) -> list[Library]:
     rows = store.sql.execute("SELECT id, root, state FROM libraries ORDER BY root")
     return [
-        Library(id, _local_root(store, id, root), LibraryState(**json.loads(state)))
+        Library(id, _local_root(store, id, root), read_state(store, state))
         for id, root, state in rows
     ]
+
+
+def read_state(store: Store, text: str) -> LibraryState:
+    try:
+        return LibraryState(**store.parse(text))
+    except TypeError as error:
+        raise DamagedIndexError(store.folder, "a value is garbled", store.remedy) from error
 
 
 def mapped_roots(published: Path) -> dict[str, str]:
@@ -112,10 +120,11 @@ def save_state(store: Store, library: Library) -> None:
 
 def _take_over(store: Store, outer: Library, inner: Library) -> None:
     prefix = PurePosixPath(outer.relative(inner.root))
-    store.sql.execute(
-        "UPDATE files SET library = ?, path = ? || path WHERE library = ?",
-        (outer.id, f"{prefix}/", inner.id),
-    )
+    for table in ("files", "spare_keys"):
+        store.sql.execute(
+            f"UPDATE {table} SET library = ?, path = ? || path WHERE library = ?",
+            (outer.id, f"{prefix}/", inner.id),
+        )
     store.sql.execute("DELETE FROM libraries WHERE id = ?", (inner.id,))
     state = outer.state
     state.mounts |= {str(prefix / folder): mark for folder, mark in inner.state.mounts.items()}

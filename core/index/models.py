@@ -16,13 +16,14 @@ from .store import Store
 
 def index_models(store: Store) -> dict[str, Path]:
     identities: dict[str, str] = store.setting("models", {})
-    return {kind: store.folder / "models" / identity for kind, identity in identities.items()}
+    return {kind: store.models_home / "models" / identity for kind, identity in identities.items()}
 
 
 def sound_models(store: Store, kinds: Iterable[str] | None = None) -> dict[str, Path]:
     """The models, checked: a damaged network can still load, and then give wrong descriptors."""
     models = index_models(store)
-    for kind in models if kinds is None else kinds:
+    models = {kind: models[kind] for kind in (models if kinds is None else kinds)}
+    for kind in models:
         if not is_whole(models[kind]):
             raise ModelError(
                 f"the {kind} model in {models[kind]} is missing or damaged; {store.remedy}"
@@ -61,6 +62,25 @@ def settle_models(store: Store, named: dict[str, Path]) -> dict[str, Path]:
             store.set_setting("models", identities)
             store.set_setting("cache", None)
     return sound_models(store)
+
+
+def staged_name(kind: str, model: Path) -> str:
+    """The name of the descriptors that a copied model makes, until the index switches to it."""
+    return f"{kind}@{model.name}"
+
+
+def switch_models(store: Store, identities: dict[str, str]) -> None:
+    """Put the staged descriptors of these models in place of the old ones, all at once."""
+    with store.sql:
+        for kind, identity in identities.items():
+            store.sql.execute("DELETE FROM descriptors WHERE kind = ?", (kind,))
+            store.sql.execute(
+                "UPDATE descriptors SET kind = ? WHERE kind = ?",
+                (kind, staged_name(kind, Path(identity))),
+            )
+        store.sql.execute("DELETE FROM descriptors WHERE kind LIKE '%@%'")
+        store.set_setting("models", store.setting("models") | identities)
+        store.set_setting("cache", None)
 
 
 def copy_model(folder: Path, index: Path) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..files import is_storable
 from ..formats.catalogs import CATALOG_FILE
 from ..formats.formats import FORMATS, UNREAD_FORMATS
 from ..stamps import stamp_of
@@ -40,10 +41,6 @@ class Scan:
 
 
 NOT_STORABLE = "its path is not valid UTF-8; rename it"
-
-
-def is_storable(path: str) -> bool:
-    return path.isascii() or not re.search("[\ud800-\udfff]", path)
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -13,13 +13,19 @@ from pathlib import Path
 
 from ..errors import IndexFolderError
 from ..files import replacing
-from ..models.model_folder import model_files
-from ..search.reader import Reader
 from .cache_files import saved_cache_files
-from .folder import DATABASE, POINTER, remove_index, snapshot_folders, unfinished_snapshots
+from .folder import (
+    DATABASE,
+    POINTER,
+    remove_index,
+    remove_other_models,
+    snapshot_folders,
+    unfinished_snapshots,
+)
+from .integrity import INCOMPLETE
 from .libraries import list_libraries
-from .models import index_models
-from .store import Store, is_published, read_store
+from .models import copy_model, index_models
+from .store import IMMUTABLE, Store, is_published, read_store
 
 # Older snapshots stay for a while, since someone may be in the middle of searching one.
 _KEPT = 3
@@ -32,9 +38,16 @@ def check_target(store: Store, target: Path, allow_removals: bool) -> None:
         raise IndexFolderError(
             f"{target / POINTER} was not written by Lookalike; publish to a folder of its own"
         )
-    if not (store.count_assets() or allow_removals) and (count := _published_assets(target)):
+    own = store.count_assets()
+    is_incomplete = any(one.id in store.setting(INCOMPLETE, []) for one in list_libraries(store))
+    if (
+        (is_incomplete or not own)
+        and not allow_removals
+        and (count := _published_assets(target)) > own
+    ):
+        state = "has not reached all its libraries since it was repaired" if own else "is empty"
         raise IndexFolderError(
-            f"{store.folder} is empty, and would replace {count:,} published assets; "
+            f"{store.folder} {state}, and would replace {count:,} published assets; "
             "if that is meant, confirm with --allow-removals"
         )
 
@@ -43,14 +56,13 @@ def publish(store: Store, target: Path) -> Path:
     """Copy the index, which the caller has locked and checked, to a new snapshot in `target`."""
     for partial in unfinished_snapshots(target):
         remove_index(partial)
+    for model in index_models(store).values():
+        copy_model(model, target)
     snapshot = target / "snapshots" / f"{time.time_ns():020d}-{uuid.uuid4().hex[:8]}"
     with replacing(snapshot) as partial:
-        models = index_models(store).values()
-        own = [model / name for model in models for name in model_files(model)]
-        for file in [store.folder / DATABASE, *saved_cache_files(store), *own]:
-            copy = partial / file.relative_to(store.folder)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy)
+        partial.mkdir()
+        for file in [store.folder / DATABASE, *saved_cache_files(store)]:
+            shutil.copyfile(file, partial / file.name)
     # Where the libraries lie as seen from here finds them again on a share mounted elsewhere.
     nearby = {}
     for library in list_libraries(store):
@@ -61,6 +73,7 @@ def publish(store: Store, target: Path) -> Path:
     for old in snapshot_folders(target)[:-_KEPT]:
         if old != snapshot:
             remove_index(old)
+    _remove_unused_models(target)
     return snapshot
 
 
@@ -70,33 +83,12 @@ def _published_assets(target: Path) -> int:
     return 0
 
 
-class Follower:
-    """A reader of an index folder that moves on to each newly published snapshot.
-
-    A reader is good only until the next is asked for.
-    """
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._pointer = self._read_pointer()
-        self._reader = Reader(read_store(folder))
-
-    def reader(self) -> Reader:
-        if (pointer := self._read_pointer()) != self._pointer:
-            # A share that is down, or a copy that is half synced, leaves the open snapshot in use.
-            with suppress(IndexFolderError):
-                previous, self._reader = self._reader, Reader(read_store(self.folder))
-                previous.store.close()
-                self._pointer = pointer
-        return self._reader
-
-    def close(self) -> None:
-        self._reader.store.close()
-
-    def _read_pointer(self) -> object:
-        # A working index that was repaired, or deleted and made anew, is another file.
-        with suppress(OSError):
-            return (self.folder / DATABASE).stat().st_ino
-        with suppress(OSError):
-            return (self.folder / POINTER).read_bytes()
-        return None
+def _remove_unused_models(target: Path) -> None:
+    """If a snapshot cannot say which models it uses, they all stay."""
+    used: set[str] = set()
+    with suppress(IndexFolderError):
+        for snapshot in snapshot_folders(target):
+            if (snapshot / DATABASE).exists():
+                with closing(Store(snapshot, IMMUTABLE, target)) as store, store.consistent():
+                    used.update(store.setting("models", {}).values())
+        remove_other_models(target, used)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -10,61 +11,15 @@ from typing import Any
 from urllib.parse import quote
 
 from ..errors import DamagedIndexError, IndexFolderError
-from .folder import DATABASE, LOCK, POINTER, snapshot_folders
+from . import schema
+from .folder import DATABASE, LOCK, POINTER, cache_files, snapshot_folders
 
-FORMAT = 1
+IMMUTABLE = "mode=ro&immutable=1"
 _REPAIR = "run `lookalike verify --repair`"
+START_AGAIN = (
+    f"restore {DATABASE} from a backup or a published snapshot, or index into a new folder"
+)
 _PUBLISH_AGAIN = "verify the index that it was published from, and publish again"
-
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE libraries (id INTEGER PRIMARY KEY, root TEXT NOT NULL UNIQUE, state TEXT NOT NULL);
-CREATE TABLE files (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    library INTEGER NOT NULL REFERENCES libraries ON DELETE CASCADE,
-    path TEXT NOT NULL,
-    stamp TEXT NOT NULL,
-    digest TEXT NOT NULL,
-    dependencies TEXT NOT NULL,
-    failure TEXT NOT NULL,
-    reader TEXT NOT NULL,
-    split INTEGER NOT NULL,
-    UNIQUE (library, path)
-);
-CREATE INDEX files_by_digest ON files (digest);
-CREATE INDEX failed_files ON files (library, path) WHERE failure != '';
-CREATE TABLE assets (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    file INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
-    kind TEXT NOT NULL,
-    name TEXT NOT NULL,
-    catalog_id TEXT NOT NULL,
-    triangles INTEGER NOT NULL,
-    size_x REAL NOT NULL,
-    size_y REAL NOT NULL,
-    size_z REAL NOT NULL,
-    unit REAL NOT NULL,
-    y_up INTEGER NOT NULL,
-    members TEXT NOT NULL
-);
-CREATE INDEX assets_by_file ON assets (file);
-CREATE TABLE descriptors (
-    asset INTEGER NOT NULL REFERENCES assets ON DELETE CASCADE,
-    kind TEXT NOT NULL,
-    vector BLOB NOT NULL,
-    PRIMARY KEY (asset, kind)
-);
-CREATE TABLE thumbnails (
-    asset INTEGER PRIMARY KEY REFERENCES assets ON DELETE CASCADE,
-    image BLOB NOT NULL
-);
--- The assets that have gone since the search cache was written.
-CREATE TABLE removed (asset INTEGER NOT NULL);
-CREATE TRIGGER note_removal AFTER DELETE ON assets BEGIN INSERT INTO removed VALUES (old.id); END;
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
 
 
 class Store:
@@ -85,28 +40,49 @@ class Store:
             self.sql = sqlite3.connect(f"{address}/{DATABASE}?{mode}", uri=True, timeout=60)
             on_failure.callback(self.close)
             self.sql.execute("PRAGMA foreign_keys = ON")
-            (self.format,) = self.sql.execute("PRAGMA user_version").fetchone()
+            self.format = schema.format_of(self.sql)
             tables = {name for (name,) in self.sql.execute("SELECT name FROM sqlite_master")}
             if tables and not (self.format and {"libraries", "descriptors"} <= tables):
                 raise IndexFolderError(
                     f"{folder / DATABASE} was not written by Lookalike; choose another folder"
                 )
-            if self.format > FORMAT:
-                raise IndexFolderError(
-                    f"{folder} was made by a newer Lookalike; upgrade to open it"
-                )
+            if not tables and cache_files(folder):
+                raise DamagedIndexError(folder, f"{DATABASE} is empty", START_AGAIN)
+            self._follow_format()
             on_failure.pop_all()
 
-    def create(self) -> None:
-        self.sql.executescript(_SCHEMA)
-        self.format = FORMAT
+    @property
+    def models_home(self) -> Path:
+        """Since format 2, snapshots share the models in their published folder."""
+        return self.published if self.published and self.format > 1 else self.folder
+
+    def upgrade(self, to: int = schema.FORMAT) -> None:
+        """Bring the database to a newer format. The caller commits."""
+        if self.format < to:
+            schema.present_as_newest(self.sql, schema.FORMAT)
+            schema.upgrade(self.sql, to)
+            self.format = to
+
+    def _follow_format(self) -> None:
+        self.format = schema.format_of(self.sql)
+        if self.format > schema.FORMAT:
+            raise IndexFolderError(
+                f"{self.folder} was made by a newer Lookalike; upgrade to open it"
+            )
+        schema.present_as_newest(self.sql, self.format)
 
     def close(self) -> None:
         self.sql.close()
 
     def setting(self, name: str, default: Any = None) -> Any:
         row = self.sql.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
-        return json.loads(row[0]) if row else default
+        return self.parse(row[0]) if row else default
+
+    def parse(self, text: str) -> Any:
+        try:
+            return json.loads(text)
+        except (ValueError, TypeError) as error:
+            raise DamagedIndexError(self.folder, "a value is garbled", self.remedy) from error
 
     def set_setting(self, name: str, value: Any) -> None:
         self.sql.execute("REPLACE INTO settings VALUES (?, ?)", (name, json.dumps(value)))
@@ -120,6 +96,9 @@ class Store:
         with self.plain_errors():
             self.sql.execute("SAVEPOINT reading")
             try:
+                # A writer may have migrated the index since it was opened.
+                if schema.format_of(self.sql) != self.format:
+                    self._follow_format()
                 yield
             finally:
                 self.sql.execute("RELEASE reading")
@@ -129,6 +108,8 @@ class Store:
         try:
             yield
         except sqlite3.OperationalError as error:
+            if re.match("no such (table|column)|Could not decode", str(error)):
+                raise DamagedIndexError(self.folder, str(error)[:80], self.remedy) from error
             raise IndexFolderError(f"the index in {self.folder} cannot be used: {error}") from error
         except sqlite3.DatabaseError as error:
             if type(error) is not sqlite3.DatabaseError:
@@ -160,7 +141,7 @@ def read_store(folder: Path) -> Store:
             raise DamagedIndexError(folder, f"{POINTER}: {error}", _PUBLISH_AGAIN) from error
         if not os.path.isfile(snapshot / DATABASE) or not (snapshot / DATABASE).stat().st_size:
             raise DamagedIndexError(folder, "its current snapshot is missing", _PUBLISH_AGAIN)
-        store = Store(snapshot, "mode=ro&immutable=1", folder)
+        store = Store(snapshot, IMMUTABLE, folder)
         store.nearby = nearby
         return store
     if (folder / DATABASE).is_file():
@@ -173,14 +154,22 @@ def read_store(folder: Path) -> Store:
 
 
 @contextmanager
-def write_store(folder: Path, create: bool = True) -> Iterator[Store]:
-    """The index, with other writers locked out."""
+def write_store(folder: Path, create: bool = True, rehearsal: bool = False) -> Iterator[Store]:
+    """The index in the newest format, with other writers locked out.
+
+    In a `rehearsal` nothing is committed, not even the migration.
+    """
     if not create:
         read_store(folder).close()
-    with writer_lock(folder), closing(Store(folder, "mode=rwc")) as store, store.plain_errors():
-        if not store.format:
-            store.create()
-        yield store
+    with writer_lock(folder):
+        # Caches without a database are left over from an index that was deleted on purpose.
+        for cache in [] if os.path.lexists(folder / DATABASE) else cache_files(folder):
+            cache.unlink()
+        with closing(Store(folder, "mode=rwc")) as store, store.plain_errors():
+            store.upgrade()
+            if not rehearsal:
+                store.sql.commit()
+            yield store
 
 
 @contextmanager

@@ -6,15 +6,25 @@ from ..geometry.mesh import Array
 from .store import Store
 
 
-def load_vectors(store: Store, kind: str, ids: Array) -> Array:
-    """(n, d) the exact descriptors of the assets with these ascending `ids`."""
+def load_vectors(store: Store, kind: str, ids: Array, width: int = 1) -> Array:
+    """(n, d) the assets' exact descriptors, in order, and NaN for those that have none.
+
+    `width` is d if none of them has one.
+    """
     rows = store.sql.execute(
-        "SELECT vector FROM descriptors WHERE kind = ? "
-        "AND asset IN (SELECT value FROM json_each(?)) ORDER BY asset",
-        (kind, str(ids.tolist())),
-    )
-    return stack_vectors(rows.fetchall())
+        "SELECT wanted.key, vector FROM json_each(?) AS wanted "
+        "CROSS JOIN descriptors ON asset = wanted.value AND kind = ?",
+        (str(ids.tolist()), kind),
+    ).fetchall()
+    if not rows:
+        return np.full((len(ids), width), np.nan, np.float32)
+    places, found = stack_vectors(rows)
+    vectors = np.full((len(ids), found.shape[1]), np.nan, np.float32)
+    vectors[places] = found
+    return vectors
 
 
-def stack_vectors(rows: list[tuple[bytes]]) -> Array:
-    return np.frombuffer(b"".join(vector for (vector,) in rows), "<f4").reshape(len(rows), -1)
+def stack_vectors(rows: list[tuple[int, bytes]]) -> tuple[Array, Array]:
+    """(n,) the rows' numbers and (n, d) their vectors."""
+    numbers, blobs = zip(*rows, strict=True)
+    return np.array(numbers), np.frombuffer(b"".join(blobs), "<f4").reshape(len(rows), -1)

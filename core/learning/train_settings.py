@@ -1,7 +1,6 @@
 """How an MLVCNN is built and trained. Plain data, so that it can be chosen without torch."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from ..pictures.loops import ViewSettings
 
@@ -38,14 +37,6 @@ class TrainSettings:
     center_loss: float = 0.01
     class_scores: bool = True
     seed: int = 0
-
-    @classmethod
-    def from_json(cls, values: dict[str, Any]) -> "TrainSettings":
-        parts: dict[str, Any] = {
-            "views": ViewSettings(**values["views"]),
-            "head": HeadSettings(**values["head"]),
-        }
-        return cls(**values | parts)
 
 
 PRESETS = {

@@ -6,10 +6,19 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from ..descriptors.table import DESCRIPTORS
 from ..errors import ModelError
 from ..files import SHIPPED, replacing, user_folder
-from .model_folder import KINDS, TRUNK, model_files, model_identity, open_network, read_manifest
+from .model_folder import (
+    MANIFEST,
+    TRUNK,
+    model_files,
+    model_identity,
+    read_manifest,
+    write_manifest,
+)
 from .pretrained import bind_weights, compact, fetch_weights
+from .runtime import open_network
 
 # The shipped view network, as a graph without the pretrained weights.
 EMPTY_TRUNK = "empty-trunk.onnx"
@@ -29,7 +38,7 @@ def named_models(folders: Iterable[Path | str]) -> dict[str, Path]:
     return models
 
 
-def with_defaults(models: dict[str, Path], kinds: Iterable[str] = KINDS) -> dict[str, Path]:
+def with_defaults(models: dict[str, Path], kinds: Iterable[str] = DESCRIPTORS) -> dict[str, Path]:
     return {kind: models.get(kind) or default_model(kind) for kind in kinds}
 
 
@@ -39,6 +48,11 @@ def default_model(kind: str) -> Path:
     A built model that has been damaged since is built again.
     """
     shipped = SHIPPED / kind
+    if not shipped.exists() and not DESCRIPTORS[kind].networks:
+        folder = user_folder("cache") / "models" / kind
+        if not (folder / MANIFEST).exists():
+            write_manifest(folder, {"descriptor": kind})
+        return folder
     if not (shipped / EMPTY_TRUNK).exists():
         return shipped
     content = b"".join(file.read_bytes() for file in sorted(shipped.iterdir()))

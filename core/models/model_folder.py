@@ -1,30 +1,26 @@
-"""A model on disk: `model.json` (kind and settings) beside `network.onnx`.
-
-A view model also has `trunk.onnx`, the view network whose features `network.onnx` takes.
-"""
+"""A model on disk: `model.json`, with its descriptor and settings, beside its networks."""
 
 import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
+from ..descriptors.table import DESCRIPTORS
 from ..errors import ModelError
-from .runtime import import_onnxruntime, network_source
+from ..pictures.loops import ViewSettings
 
 FORMAT = 1
-KINDS = ("shape", "pose")
 MANIFEST = "model.json"
 NETWORK = "network.onnx"
 TRUNK = "trunk.onnx"
-_GPU = "CUDAExecutionProvider"
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    """The model's settings. "descriptor" is "shape" or "pose"; the rest belongs to that kind."""
+    """The model's settings. "descriptor" names its descriptor, to which the rest belongs."""
     try:
         manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
         is_newer = manifest["format"] > FORMAT
-        if not is_newer and manifest["descriptor"] not in KINDS:
+        if not is_newer and manifest["descriptor"] not in DESCRIPTORS:
             raise ValueError(f"unknown descriptor {manifest['descriptor']!r}")
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise ModelError(f"{folder} is not a model folder: {MANIFEST}: {error}") from error
@@ -41,12 +37,18 @@ def write_manifest(folder: Path, settings: dict[str, Any]) -> None:
 
 def model_files(folder: Path) -> list[str]:
     """The names of the files that make up the model, manifest first."""
-    is_view_model = read_manifest(folder)["descriptor"] == "shape"
-    names = [MANIFEST, NETWORK, TRUNK] if is_view_model else [MANIFEST, NETWORK]
+    names = [MANIFEST, *DESCRIPTORS[read_manifest(folder)["descriptor"]].networks]
     for name in names:
         if not (folder / name).is_file():
             raise ModelError(f"{folder} is not a whole model: it has no {name}")
     return names
+
+
+def view_settings(folder: Path) -> ViewSettings:
+    try:
+        return ViewSettings(**read_manifest(folder)["views"])
+    except (KeyError, TypeError) as error:
+        raise ModelError(f"{folder} holds no valid view settings: {error}") from error
 
 
 def model_identity(folder: Path) -> str:
@@ -55,29 +57,3 @@ def model_identity(folder: Path) -> str:
     for name in model_files(folder)[1:]:
         digest.update((folder / name).read_bytes())
     return digest.hexdigest()[:16]
-
-
-def open_network(folder: Path, threads: int = 1, name: str = NETWORK) -> Any:
-    onnxruntime = import_onnxruntime()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    # Spinning threads would take the cores from the renderer between two assets.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.log_severity_level = 3
-    providers = ["CPUExecutionProvider"]
-    try:
-        if name == TRUNK and _GPU in onnxruntime.get_available_providers():
-            from .float_network import dequantised
-
-            # Before 1.21, CUDA's libraries must already be on the search path.
-            if hasattr(onnxruntime, "preload_dlls"):
-                onnxruntime.preload_dlls()
-            session = onnxruntime.InferenceSession(
-                dequantised(folder / name), options, [_GPU, *providers]
-            )
-            # Without a usable GPU it falls back to the CPU, where int8 is much faster.
-            if _GPU in session.get_providers():
-                return session
-        return onnxruntime.InferenceSession(network_source(folder / name), options, providers)
-    except Exception as error:  # ONNX Runtime's exceptions share no other base.
-        raise ModelError(f"{folder / name} cannot be loaded: {error}") from error

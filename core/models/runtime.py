@@ -5,12 +5,15 @@ import sys
 from importlib import metadata
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from ..errors import ModelError
+from .model_folder import NETWORK, TRUNK
 
 # blender.exe up to 5.0 brings this C++ runtime, and this is the last release that loads under it.
 _OLD_CPP_RUNTIME = (14, 29)
 WINDOWS_VERSION = "1.20.1"
+_GPU = "CUDAExecutionProvider"
 
 
 def import_onnxruntime() -> ModuleType:
@@ -27,6 +30,32 @@ def import_onnxruntime() -> ModuleType:
         ) from error
     module: ModuleType = onnxruntime
     return module
+
+
+def open_network(folder: Path, threads: int = 1, name: str = NETWORK) -> Any:
+    onnxruntime = import_onnxruntime()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Spinning threads would take the cores from the renderer between two assets.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = 3
+    providers = ["CPUExecutionProvider"]
+    try:
+        if name == TRUNK and _GPU in onnxruntime.get_available_providers():
+            from .float_network import dequantised
+
+            # Before 1.21, CUDA's libraries must already be on the search path.
+            if hasattr(onnxruntime, "preload_dlls"):
+                onnxruntime.preload_dlls()
+            session = onnxruntime.InferenceSession(
+                dequantised(folder / name), options, [_GPU, *providers]
+            )
+            # Without a usable GPU it falls back to the CPU, where int8 is much faster.
+            if _GPU in session.get_providers():
+                return session
+        return onnxruntime.InferenceSession(network_source(folder / name), options, providers)
+    except Exception as error:  # ONNX Runtime's exceptions share no other base.
+        raise ModelError(f"{folder / name} cannot be loaded: {error}") from error
 
 
 def network_source(path: Path) -> str | bytes:

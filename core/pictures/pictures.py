@@ -1,10 +1,10 @@
 """Thumbnails, and the sheets that show views and results."""
 
 import io
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps, PngImagePlugin
 
 from ..geometry.mesh import Array
@@ -24,19 +24,19 @@ class Tile:
     note: str
 
 
-def encode_thumbnail(pixels: Array) -> Array:
+def encode_thumbnail(pixels: Array) -> bytes:
     """WebP bytes of an (h, w, 4) picture, shrunk to the thumbnail size."""
     image = Image.fromarray(pixels)
     image.thumbnail((THUMBNAIL_SIZE, THUMBNAIL_SIZE), Image.Resampling.BOX)
     encoded = io.BytesIO()
     image.save(encoded, "WEBP", quality=88, method=1)
-    return np.frombuffer(encoded.getvalue(), np.uint8)
+    return encoded.getvalue()
 
 
 def decode_thumbnail(encoded: bytes) -> Image.Image:
-    """A square RGBA picture of the thumbnail size; a clear one if there are no bytes."""
+    """A square RGBA picture of the thumbnail size; a clear one if the bytes are no picture."""
     square = Image.new("RGBA", (THUMBNAIL_SIZE, THUMBNAIL_SIZE))
-    if encoded:
+    with suppress(OSError):
         image = ImageOps.contain(Image.open(io.BytesIO(encoded)).convert("RGBA"), square.size)
         square.paste(
             image, ((square.width - image.width) // 2, (square.height - image.height) // 2)

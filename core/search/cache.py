@@ -25,31 +25,40 @@ _BATCH = 20_000
 
 
 class SearchCache:
-    """Row `i` of the columns is vector `i` of each faiss index."""
+    """An asset may lack a descriptor, so each faiss index has its vectors' rows in the columns."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._token: str | None = ""
+        self._models: dict[str, str] = store.setting("models")
+        self._clear()
+
+    def _clear(self) -> None:
         self.columns = Columns()
         self._vectors: dict[str, Any] = {}
+        self._rows: dict[str, Array] = {}
 
     def refresh(self) -> None:
         """Catch up with the store. Call it within `Store.consistent`."""
-        token = self._store.setting("cache")
-        if token != self._token:
-            self._token = token
+        token, models = self._store.setting("cache"), self._store.setting("models")
+        if (token, models) != (self._token, self._models):
+            self._token, self._models = token, models
             self._load()
         known = self.columns.last_id
         self.columns = self.columns.caught_up(self._store)
         if self.columns.last_id > known:
-            for kind in self._store.setting("models"):
+            for kind in self._models:
                 self._add_vectors(kind, known)
 
     def nearest(
         self, kind: str, queries: Array, count: int, passing: Array, scanned: int = _SCANNED
     ) -> Array:
         """(q, count) ids of the passing assets closest to each query; -1 where none is left."""
-        index, passed = self._vectors[kind], np.count_nonzero(passing)
+        own_rows = self._rows.get(kind, np.zeros(0, int))
+        passing = passing if len(own_rows) == len(passing) else passing[own_rows]
+        if not (passed := np.count_nonzero(passing)):
+            return np.full((len(queries), count), -1)
+        index = self._vectors[kind]
         bits = np.packbits(passing, bitorder="little")
         selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
         if hasattr(index, "nlist"):
@@ -59,7 +68,7 @@ class SearchCache:
         else:
             options = faiss.SearchParameters(sel=selector)
         _, rows = index.search(queries, count, params=options)
-        return np.where(rows >= 0, self.columns.ids[rows], -1)
+        return np.where(rows >= 0, self.columns.ids[own_rows[rows]], -1)
 
     def save(self) -> None:
         """Write a cache of the whole store, and retire older ones. Only for the index's writer."""
@@ -69,14 +78,16 @@ class SearchCache:
                 self._token = self._store.setting("cache")
             self.refresh()
             if self._has_outgrown():
-                self.columns, self._vectors = Columns(), {}
+                self._clear()
                 self.refresh()
         self._token = uuid.uuid4().hex
         for kind, index in self._vectors.items():
             # Python opens the file because faiss cannot open non-ASCII paths on Windows.
             with self._path(f"{kind}.faiss").open("wb") as file:
                 faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
-        np.savez(self._path("columns.npz"), **self.columns.arrays())
+        count = len(self.columns.ids)
+        gappy = {f"rows of {kind}": rows for kind, rows in self._rows.items() if len(rows) < count}
+        np.savez(self._path("columns.npz"), **self.columns.arrays() | gappy)
         with self._store.sql:
             self._store.set_setting("cache", self._token)
             self._store.set_setting("cache checksums", checksums(self._store))
@@ -91,7 +102,7 @@ class SearchCache:
         return self._store.folder / f"cache-{self._token}-{name}"
 
     def _load(self) -> None:
-        self.columns, self._vectors = Columns(), {}
+        self._clear()
         # One without checksums is worth the risk only where building it again would take long.
         if has_checksums(self._store):
             if not is_intact(self._store):
@@ -100,34 +111,44 @@ class SearchCache:
             return
         # Whatever is wrong with a cache, the remedy is the same: build it again from the store.
         with suppress(OSError, RuntimeError, ValueError, EOFError, MemoryError, zipfile.BadZipFile):
-            with np.load(self._path("columns.npz")) as arrays:
-                columns = Columns(**arrays)
-            vectors = {}
-            for kind in self._store.setting("models"):
-                with self._path(f"{kind}.faiss").open("rb") as file:
-                    vectors[kind] = faiss.read_index(faiss.PyCallbackIOReader(file.read))
-            if all(index.ntotal == len(columns.ids) for index in vectors.values()):
-                self.columns, self._vectors = columns, vectors
+            with np.load(self._path("columns.npz")) as saved:
+                arrays = dict(saved)
+            every_row = np.arange(len(arrays["ids"]), dtype=np.int32)
+            vectors, rows = {}, {}
+            for kind in self._models:
+                rows[kind] = arrays.pop(f"rows of {kind}", every_row)
+                if len(rows[kind]):
+                    with self._path(f"{kind}.faiss").open("rb") as file:
+                        vectors[kind] = faiss.read_index(faiss.PyCallbackIOReader(file.read))
+            if all(index.ntotal == len(rows[kind]) for kind, index in vectors.items()):
+                self.columns, self._vectors, self._rows = Columns(**arrays), vectors, rows
 
     def _has_outgrown(self) -> bool:
         living = np.count_nonzero(self.columns.alive)
-        clusters = min((getattr(index, "nlist", 0) for index in self._vectors.values()), default=0)
-        too_coarse = living >= CLUSTER_FROM and clusters < math.isqrt(living) / 2
+        too_coarse = any(
+            index.ntotal >= CLUSTER_FROM
+            and getattr(index, "nlist", 0) < math.isqrt(index.ntotal) / 2
+            for index in self._vectors.values()
+        )
         return too_coarse or living < 0.75 * len(self.columns.ids)
 
     def _add_vectors(self, kind: str, after: int) -> None:
         rows = self._store.sql.execute(
-            "SELECT vector FROM descriptors WHERE asset > ? AND kind = ? ORDER BY asset",
+            "SELECT asset, vector FROM descriptors WHERE asset > ? AND kind = ? ORDER BY asset",
             (after, kind),
         )
+        places = [self._rows.get(kind, np.zeros(0, np.int32))]
         while batch := rows.fetchmany(_BATCH):
-            vectors = stack_vectors(batch)
+            ids, vectors = stack_vectors(batch)
             if kind not in self._vectors:
                 self._vectors[kind] = self._new_index(kind, vectors.shape[1])
             self._vectors[kind].add(vectors)
+            places.append(np.searchsorted(self.columns.ids, ids).astype(np.int32))
+        self._rows[kind] = np.concatenate(places)
 
     def _new_index(self, kind: str, width: int) -> Any:
-        ids = self.columns.ids
+        rows = self._store.sql.execute("SELECT asset FROM descriptors WHERE kind = ?", (kind,))
+        ids = np.fromiter((id for (id,) in rows), np.int64)
         if len(ids) < CLUSTER_FROM:
             return faiss.IndexFlatL2(width)
         clusters = math.isqrt(len(ids))

@@ -7,40 +7,21 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, fields
 from difflib import SequenceMatcher
 from functools import cached_property, lru_cache, partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..errors import LookalikeError, UnknownFilterError
+from ..assets import display_name
+from ..errors import UnknownFilterError
 from ..geometry.mesh import Array
 from ..index.absences import folders_above
 from ..index.libraries import Library
-from ..index.scan import is_storable, is_within
+from ..index.scan import is_within
 from ..index.store import Store
+from .queries import Filters
 
 _SUGGESTED = 5
-
-
-@dataclass(frozen=True)
-class Filters:
-    """Limits on a search's results. Those left at their defaults let everything through.
-
-    `library` is a library's folder, or that folder's name. `catalog` includes those below it.
-    Each word of `name` must occur in the asset's name. Sizes are of the longest side, in metres.
-    """
-
-    library: str = ""
-    catalog: str = ""
-    name: str = ""
-    min_size: float = 0.0
-    max_size: float = float("inf")
-    min_triangles: int = 0
-    max_triangles: float = float("inf")
-
-    def __post_init__(self) -> None:
-        if not is_storable(self.name):
-            raise LookalikeError("the name is not valid UTF-8; check the terminal's encoding")
 
 
 def _empty(kind: type) -> Callable[[], Array]:
@@ -124,11 +105,6 @@ class Columns:
     @cached_property
     def _name_ends(self) -> Array:
         return np.flatnonzero(self.names == ord("\n"))
-
-
-def display_name(name: str, path: str) -> str:
-    """An asset that is a whole file goes by the file's name."""
-    return name or PurePosixPath(path).stem
 
 
 def _fold(text: str) -> str:

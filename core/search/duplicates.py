@@ -4,15 +4,13 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ..descriptors.table import DESCRIPTORS
 from ..geometry.mesh import Array
 from ..index.vectors import load_vectors
 from .reader import Reader
 
 _NEIGHBOURS = 8
 _BATCH = 4096
-# Copies score far above these. Either may be fooled: views by the stance of a round shape, and
-# the spectrum by parts that barely touch.
-_LEAST_SIMILARITY = {"shape": 0.8, "pose": 0.99}
 
 Pair = tuple[int, int]
 
@@ -30,22 +28,27 @@ def similar_pairs(reader: Reader, without: set[int]) -> list[Pair]:
             batch = columns.ids[passing & (columns.ids > after)][:_BATCH]
             if not len(batch):
                 break
-            for kind in _LEAST_SIMILARITY:
-                found.update(_batch_pairs(reader, kind, batch, passing))
+            for kind, descriptor in DESCRIPTORS.items():
+                if descriptor.copies_from:
+                    found.update(_batch_pairs(reader, kind, descriptor.copies_from, batch, passing))
         after = batch[-1]
     return sorted(found, key=lambda pair: (-found[pair], pair))
 
 
 def _batch_pairs(
-    reader: Reader, kind: str, ids: Array, passing: Array
+    reader: Reader, kind: str, least: float, ids: Array, passing: Array
 ) -> Iterator[tuple[Pair, float]]:
     vectors = load_vectors(reader.store, kind, ids)
+    is_described = ~np.isnan(vectors[:, 0])
+    if not is_described.any():
+        return
+    ids, vectors = ids[is_described], vectors[is_described]
     neighbours = reader.cache.nearest(kind, vectors, _NEIGHBOURS + 1, passing, scanned=4000)
     neighbours = np.where(neighbours < 0, ids[:, None], neighbours)
     others, places = np.unique(neighbours, return_inverse=True)
     theirs = load_vectors(reader.store, kind, others)[places.reshape(neighbours.shape)]
     similarity = np.einsum("nd,nkd->nk", vectors, theirs)
-    alike = (similarity >= _LEAST_SIMILARITY[kind]) & (neighbours != ids[:, None])
+    alike = (similarity >= least) & (neighbours != ids[:, None])
     for row, column in zip(*np.nonzero(alike), strict=True):
         one, other = sorted((int(ids[row]), int(neighbours[row, column])))
         yield (one, other), float(similarity[row, column])

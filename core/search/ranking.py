@@ -1,6 +1,6 @@
 """From descriptors to a score for each pair, and to an order that also heeds their neighbours."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from ..geometry.mesh import Array
 SHORTLIST = 200
 # From this score on, two assets are copies for the purposes of ranking.
 _COPY = 0.975
-_LOOKS_IDENTICAL = 0.2
 
 _NEIGHBOURS = 4.0
 _ONE_SIDED = 0.3
@@ -19,52 +18,33 @@ _OWN_SCORE = 0.3
 _TRUSTED_SCORES = (0.35, 0.55)
 
 
-@dataclass(frozen=True)
-class Fusion:
-    """How the pose similarity moves the shape similarity. `scripts/fit_fusion.py` fits it.
-
-    It always has its `share`. Above `sure_from`, which only the same thing in another pose tends
-    to reach, it also closes up to `lift` of the gap that is left to 1.
-    """
-
-    share: float = 0.05
-    sure_from: float = 0.94
-    lift: float = 0.9
-
-    def __call__(self, shape: Array, pose: Array) -> Array:
-        # Shapes that look identical are alike whatever their spectra say: those of an asset made
-        # of many parts can change with which of the parts just touch.
-        doubt = ((1 - shape) / _LOOKS_IDENTICAL).clip(0, 1)
-        mixed = shape + self.share * doubt * (pose - shape)
-        sureness = ((pose - self.sure_from) / (1 - self.sure_from)).clip(0, 1)
-        return mixed + self.lift * sureness * (1 - mixed)
+# By descriptor: a unit vector, or a row of them for each asset.
+Vectors = dict[str, Array]
 
 
-FUSION = Fusion()
-
-
-def similarity(first: dict[str, Array], second: dict[str, Array], fuse: Fusion = FUSION) -> Array:
-    """1 - (L2 distance)² / 2 between the rows of unit descriptors, fused if there are two kinds."""
-    cosines = {kind: first[kind] @ second[kind].T for kind in first}
-    return fuse(**cosines) if len(cosines) > 1 else cosines.popitem()[1]
+def similarity(first: Vectors, second: Vectors, combine: Callable[..., Array]) -> Array:
+    """1 - (L2 distance)² / 2 between the rows of each descriptor, combined into one."""
+    return combine(**{kind: first[kind] @ second[kind].T for kind in first})
 
 
 def rank(
-    query: dict[str, Array], assets: dict[str, Array], rerank: bool, fuse: Fusion = FUSION
+    query: Vectors, assets: Vectors, rerank: bool, combine: Callable[..., Array]
 ) -> tuple[Array, Array]:
-    """The order (n,) of the assets' (n, d) descriptors, and their scores (n,) from 0 to 1.
+    """The order of the assets' (n, d) descriptors, and their scores (n,) from 0 to 1.
 
-    A score depends on the pair alone. Re-ranking never moves the best match, nor a copy.
+    A score depends on the pair alone. Re-ranking never moves the best match, nor a copy. Assets
+    that lack the descriptors for a score are not in the order.
     """
-    scores = similarity(query, assets, fuse)
-    order = np.argsort(-scores, kind="stable")
-    if rerank:
+    scores = similarity(query, assets, combine)
+    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
+    if rerank and len(order):
         top = order[:SHORTLIST]
         nodes = {kind: np.vstack([query[kind], assets[kind][top]]) for kind in query}
         copies = np.count_nonzero(scores >= _COPY)
         # The neighbours of a poor match say little about the query.
         trust = np.interp(scores[top[min(copies, len(top) - 1)]], _TRUSTED_SCORES, (0, 1))
-        closeness = trust * _diffuse(similarity(nodes, nodes, fuse))[1:] + _OWN_SCORE * scores[top]
+        closeness = trust * _diffuse(similarity(nodes, nodes, combine))[1:]
+        closeness += _OWN_SCORE * scores[top]
         closeness[: max(1, copies)] = np.inf
         order[:SHORTLIST] = top[np.argsort(-closeness, kind="stable")]
     return order, scores.clip(0, 1)

@@ -1,47 +1,26 @@
 """Answering searches from an index."""
 
 import json
-from collections.abc import Collection
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..errors import LookalikeError
+from ..assets import display_name
+from ..errors import IndexFolderError
 from ..geometry.mesh import Array
+from ..index import cache_files
+from ..index.folder import DATABASE, POINTER
 from ..index.libraries import Library, list_libraries
-from ..index.store import Store
+from ..index.store import Store, read_store
 from ..index.vectors import load_vectors
-from .columns import Filters, display_name
-from .ranking import SHORTLIST, rank
+from .queries import Entry, Filters
+from .ranking import Vectors
 
 if TYPE_CHECKING:
     from .cache import SearchCache
-
-
-@dataclass(frozen=True)
-class Entry:
-    """An asset in an index. See `Facts` for `kind`, `size`, `unit` and `y_up`."""
-
-    id: int
-    path: Path
-    name: str
-    kind: str
-    library: Path
-    catalog: str
-    triangles: int
-    size: tuple[float, float, float]
-    unit: float
-    y_up: bool
-
-
-@dataclass(frozen=True)
-class Match(Entry):
-    """`score` is the pair's own similarity: 1 for the same shape, about 0 for unrelated ones."""
-
-    score: float
 
 
 class Reader:
@@ -58,49 +37,60 @@ class Reader:
         with self.store.consistent():
             self.cache.refresh()
 
-    def search(
-        self,
-        descriptors: dict[str, Array],
-        k: int,
-        by: str,
-        rerank: bool,
-        filters: Filters,
-    ) -> list[Match]:
-        """The best `k` of the assets that pass `filters`."""
-        queries = {kind: descriptors[kind] for kind in descriptor_kinds(by, descriptors)}
-        with self.store.consistent():
-            self.cache.refresh()
-            columns = self.cache.columns
-            passing = columns.select(filters, list_libraries(self.store))
-            count = min(max(k, SHORTLIST), int(np.count_nonzero(passing)))
-            if count == 0:
-                return []
-            found = [
-                self.cache.nearest(kind, query[None], count, passing)
-                for kind, query in queries.items()
-            ]
-            ids = np.setdiff1d(np.concatenate(found), [-1])
-            vectors = {kind: load_vectors(self.store, kind, ids) for kind in queries}
-            order, scores = rank(queries, vectors, rerank)
-            entries = load_entries(self.store, ids[order[:k]].tolist())
-        return [
-            Match(**vars(entry), score=round(float(score), 4))
-            for entry, score in zip(entries, scores[order[:k]], strict=True)
-        ]
+    def shortlist(self, query: Vectors, count: int, filters: Filters) -> tuple[Array, Vectors]:
+        """See `Source`. Call it within `Store.consistent`."""
+        self.cache.refresh()
+        passing = self.cache.columns.select(filters, list_libraries(self.store))
+        count = min(count, int(np.count_nonzero(passing)))
+        found = [self.cache.nearest(kind, one[None], count, passing) for kind, one in query.items()]
+        ids = np.setdiff1d(np.concatenate(found), [-1])
+        return ids, {kind: load_vectors(self.store, kind, ids, len(query[kind])) for kind in query}
 
 
-def descriptor_kinds(by: str, available: Collection[str]) -> list[str]:
-    if by != "both" and by not in available:
-        raise LookalikeError(f"cannot search by '{by}'; choose from both, {', '.join(available)}")
-    return list(available) if by == "both" else [by]
+class Follower:
+    """A reader of an index folder that moves on to each newly published snapshot.
+
+    A reader is good only until the next is asked for.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._pointer = self._read_pointer()
+        self._reader = Reader(read_store(folder))
+
+    def reader(self) -> Reader:
+        if (pointer := self._read_pointer()) != self._pointer:
+            # A share that is down, or a copy that is half synced, leaves the open snapshot in use.
+            with suppress(IndexFolderError):
+                previous, self._reader = self._reader, Reader(read_store(self.folder))
+                previous.store.close()
+                self._pointer = pointer
+        return self._reader
+
+    def close(self) -> None:
+        self._reader.store.close()
+
+    def _read_pointer(self) -> object:
+        # A working index that was repaired, or deleted and made anew, is another file.
+        with suppress(OSError):
+            return (self.folder / DATABASE).stat().st_ino
+        with suppress(OSError):
+            return (self.folder / POINTER).read_bytes()
+        return None
+
+
+def save_cache(store: Store) -> None:
+    """Rewrite the cache if it is missing, damaged or behind. Otherwise faiss is not even loaded."""
+    if not cache_files.is_up_to_date(store):
+        Reader(store).cache.save()
 
 
 def load_entries(store: Store, ids: list[int]) -> list[Entry]:
     libraries = {library.id: library for library in list_libraries(store)}
     rows = store.sql.execute(
-        "SELECT library, assets.id, files.path, name, kind, catalog_id, triangles, size_x, size_y, "
-        "size_z, unit, y_up FROM json_each(?) AS wanted JOIN assets ON assets.id = wanted.value "
-        "JOIN files ON files.id = file ORDER BY wanted.key",
+        "SELECT library, assets.id, assets.key, files.path, name, kind, catalog_id, triangles, "
+        "size_x, size_y, size_z, unit, y_up FROM json_each(?) AS wanted "
+        "CROSS JOIN assets ON assets.id = wanted.value CROSS JOIN files ON files.id = file",
         (str(ids),),
     )
     return [_entry(libraries[row[0]], row[1:]) for row in rows]
@@ -130,9 +120,10 @@ def load_members(store: Store, asset: int) -> list[str]:
 
 
 def _entry(library: Library, row: tuple) -> Entry:
-    id, path, name, kind, catalog_id, triangles, x, y, z, unit, y_up = row
+    id, key, path, name, kind, catalog_id, triangles, x, y, z, unit, y_up = row
     return Entry(
         id=id,
+        key=key,
         path=library.root / path,
         name=display_name(name, path),
         kind=kind,

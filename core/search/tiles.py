@@ -1,73 +1,76 @@
-"""Results with one entry for a model, however many formats it is kept in."""
-
-from collections.abc import Collection
-from pathlib import Path
+"""Folding the versions and exports of a model into one result."""
 
 import numpy as np
 
+from ..descriptors.table import DESCRIPTORS
 from ..geometry.mesh import Array
 from ..index.vectors import load_vectors
-from .columns import Filters
-from .reader import Match, Reader, descriptor_kinds
+from .queries import Match
+from .reader import Reader
 
 # Those that keep the most of an asset come first.
 _PREFERENCE = [".blend", ".glb", ".gltf", ".usdz", ".usdc", ".usda", ".usd", ".fbx", ".dae", ".obj"]
-_SAME_MODEL = 0.85
+_SAME_PROPORTIONS = 0.03
 
 
-def search_tiles(
-    reader: Reader,
-    descriptors: dict[str, Array],
-    by: str,
-    filters: Filters,
-    count: int,
-    sources: Collection[tuple[Path, str]],
-) -> list[list[Match]]:
-    """Up to `count` models, best first, each as its files. Those from `sources` are left out.
+def fold(found: list[tuple[Reader, Match]]) -> list[list[Match]]:
+    """Groups in the order of their best matches.
 
-    A source is a file's path and the name of an asset in it; a whole-file asset needs no name.
+    An asset is compared with a group's best match alone, so that small differences cannot add up.
     """
-    kinds = descriptor_kinds(by, reader.store.setting("models"))
-    k = 8 * count
-    while True:
-        with reader.store.consistent():
-            matches = reader.search(
-                {kind: descriptors[kind] for kind in kinds}, k, by, True, filters
-            )
-            tiles = [tile for tile in _group(reader, matches) if not _is_source(tile, sources)]
-        if len(tiles) >= count or len(matches) < k:
-            return [sorted(tile, key=_preference) for tile in tiles[:count]]
-        k *= 4
+    same = _same_model(found)
+    groups: dict[int, list[Match]] = {}
+    is_leader = np.zeros(len(found), bool)
+    for row, (_, match) in enumerate(found):
+        leaders = np.flatnonzero(same[row] & is_leader)
+        if len(leaders):
+            groups[leaders[0]].append(match)
+        else:
+            groups[row], is_leader[row] = [match], True
+    return list(groups.values())
 
 
-def _group(reader: Reader, matches: list[Match]) -> list[list[Match]]:
-    """The same name in the same library is the same model, if it also looks the same."""
-    if not matches:
-        return []
-    ids = np.sort([match.id for match in matches])
-    looks = dict(zip(ids.tolist(), load_vectors(reader.store, "shape", ids), strict=True))
-    tiles: list[list[Match]] = []
-    namesakes: dict[tuple[Path, str], list[list[Match]]] = {}
-    for match in matches:
-        candidates = namesakes.setdefault((match.library, match.name.casefold()), [])
-        tile = next(
-            (t for t in candidates if looks[t[0].id] @ looks[match.id] >= _SAME_MODEL), None
-        )
-        if tile is None:
-            candidates.append(tile := [])
-            tiles.append(tile)
-        tile.append(match)
-    return tiles
+def by_preference(match: Match) -> list[Match]:
+    """The match and its copies: first those of its name, and of those the richest format."""
+
+    def place(one: Match) -> tuple[bool, str, int, str]:
+        suffix = one.path.suffix.lower()
+        richness = _PREFERENCE.index(suffix) if suffix in _PREFERENCE else len(_PREFERENCE)
+        return one.name != match.name, one.name, richness, str(one.path)
+
+    return sorted([match, *match.copies], key=place)
 
 
-def _is_source(tile: list[Match], sources: Collection[tuple[Path, str]]) -> bool:
-    return any(
-        match.path == path and (match.kind == "file" or match.name == name)
-        for match in tile
-        for path, name in sources
-    )
+def _same_model(found: list[tuple[Reader, Match]]) -> Array:
+    """(n, n) true where every descriptor that can tell says so."""
+    if not found:
+        return np.zeros((0, 0), bool)
+    names = np.unique([match.name.casefold() for _, match in found], return_inverse=True)[1]
+    are_namesakes = names[:, None] == names
+    # A model that was trained on classes makes all chairs alike, so the facts have a say too. A
+    # turned copy has other proportions, and an edited one another count.
+    triangles = np.array([match.triangles for _, match in found])
+    sides = np.sort([match.size for _, match in found], axis=1).astype(np.float32)
+    same = np.ones(are_namesakes.shape, bool)
+    for side in (sides[:, :2] / sides[:, 2:]).T:
+        same &= np.abs(side[:, None] - side) < _SAME_PROPORTIONS
+    same |= triangles[:, None] == triangles
+    for kind, descriptor in DESCRIPTORS.items():
+        if descriptor.same_model_from:
+            same &= _cosines(found, kind) >= np.where(are_namesakes, *descriptor.same_model_from)
+    return same
 
 
-def _preference(match: Match) -> tuple[int, str]:
-    suffix = match.path.suffix.lower()
-    return _PREFERENCE.index(suffix) if suffix in _PREFERENCE else len(_PREFERENCE), str(match.path)
+def _cosines(found: list[tuple[Reader, Match]], kind: str) -> Array:
+    """(n, n), and NaN where an asset lacks the descriptor, or two come from different models."""
+    cosines = np.full((len(found), len(found)), np.nan, np.float32)
+    by_model: dict[str, list[tuple[list[int], Array]]] = {}
+    for reader in dict.fromkeys(reader for reader, _ in found):
+        rows = [row for row, (own, _) in enumerate(found) if own is reader]
+        vectors = load_vectors(reader.store, kind, np.array([found[row][1].id for row in rows]))
+        if vectors.shape[1] > 1:
+            by_model.setdefault(reader.store.setting("models")[kind], []).append((rows, vectors))
+    for parts in by_model.values():
+        rows, vectors = [row for rows, _ in parts for row in rows], np.vstack([v for _, v in parts])
+        cosines[np.ix_(rows, rows)] = vectors @ vectors.T
+    return cosines

@@ -106,13 +106,13 @@ class Run:
         self.best: dict[str, Tensor] = {}
         self.notes: dict[str, Any] = {"run": self.identity, "step": 0, "losses": [], "history": []}
 
-    def train(self, report: Callable[[dict[str, Any]], None]) -> None:
+    def train(self, progress: Callable[[int, int], None], note: Callable[[str], None]) -> None:
         """Go on from this run's checkpoint, if any, and end with its best epoch's weights."""
         path = self.out / CHECKPOINT
         if checkpoints.read_notes(path).get("run") == self.identity:
             self.notes = checkpoints.read_notes(path)
             self.best = checkpoints.load_checkpoint(path, self.network, self.optimiser)
-            report({"note": f"Resuming from step {self.notes['step']}."})
+            note(f"Resuming from step {self.notes['step']}.")
         elif self.network.head.skip:
             pooled = [
                 vectors.mean(1) for vectors, _ in self._batches("train", self.network.features)
@@ -133,7 +133,7 @@ class Run:
                     path, self.network, self.optimiser, self.best, self.notes
                 )
                 saved = time.monotonic()
-            report({"done": step + 1, "total": steps})
+            progress(step + 1, steps)
         self.network.load_state_dict(self.best)
 
     def finish(self) -> dict[str, Any]:

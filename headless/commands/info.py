@@ -1,6 +1,6 @@
 import argparse
 
-from ..jobs.library import info
+from ..jobs.info import info
 from . import options, output
 
 
@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     print("Libraries")
     rows = []
     for one in summary.libraries:
-        notes = ["unreachable"] * (not one.reachable)
+        notes = [] if one.reachable else ["unreachable"]
         notes += [f"exclude {pattern}" for pattern in one.exclude]
         notes += [f"split {pattern}" for pattern in one.split]
         rows.append((one.root, f"{one.assets:,} assets", f"{one.files:,} files", ", ".join(notes)))

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from ...core.descriptors.table import DEFAULT, MEASURES
 from ...core.limits import Limits
 
 
@@ -72,12 +73,12 @@ def add_workers(parser: argparse.ArgumentParser, farm: bool = False) -> None:
         parser.add_argument("--scheduler", metavar="ADDR", help="work on this Dask cluster")
 
 
-def add_ranking(parser: argparse.ArgumentParser, by: str | None = "both") -> None:
+def add_ranking(parser: argparse.ArgumentParser, by: str | None = DEFAULT) -> None:
     parser.add_argument(
         "--by",
-        choices=["both", "shape", "pose"],
+        choices=list(MEASURES),
         default=by,
-        help="shape: how it looks; pose: the same thing in any pose",
+        help="; ".join(f"{name}: {one.summary.lower()}" for name, one in MEASURES.items()),
     )
     parser.add_argument("--no-rerank", action="store_true", help="order by score alone")
 

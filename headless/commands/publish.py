@@ -1,6 +1,6 @@
 import argparse
 
-from ..jobs.library import publish
+from ..jobs.publish import publish
 from . import options, output
 
 

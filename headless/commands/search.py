@@ -2,19 +2,24 @@ import argparse
 import sys
 from dataclasses import fields
 
-from ...core.outputs import check_output
-from ...core.search.columns import Filters
-from ..jobs.search import Answer, Searcher
+from ...core.search.queries import Filters, Match
+from ..jobs.search import Searcher
+from ..jobs.search_engine import Answer
 from . import options, output
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", metavar="FILE", nargs="+")
-    options.add_index(parser)
+    parser.add_argument(
+        "--index", metavar="DIR", action="append", help="may be repeated (default: your own)"
+    )
     parser.add_argument(
         "-k", metavar="N", type=options.positive, default=10, help="results a query (default: 10)"
     )
     options.add_ranking(parser)
+    parser.add_argument(
+        "--fold", action="store_true", help="give a model's versions and exports as one result"
+    )
     parser.add_argument(
         "--sheet", metavar="PNG", type=options.ending(".png"), help="also draw the results"
     )
@@ -34,16 +39,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     given = {field.name: getattr(arguments, field.name) for field in fields(Filters)}
     filters = Filters(**{name: value for name, value in given.items() if value is not None})
-    if arguments.sheet:
-        check_output(arguments.sheet, ".png")
     drawn, failed = [], False
     with Searcher(arguments.index, blender=arguments.blender) as searcher:
+        if arguments.sheet:
+            searcher.check_sheet(arguments.sheet)
         for answer in searcher.search(
             arguments.files,
             arguments.k,
             by=arguments.by,
             rerank=not arguments.no_rerank,
             filters=filters,
+            fold=arguments.fold,
             limits=options.limits(arguments),
         ):
             (_emit if arguments.json else _print)(answer)
@@ -56,8 +62,20 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _emit(answer: Answer) -> None:
-    line = {"query": answer.query, "name": answer.name, "results": list(map(vars, answer.results))}
+    line = {
+        "query": answer.query,
+        "name": answer.name,
+        "results": list(map(_plain, answer.results)),
+    }
     output.emit(line | {"error": answer.error} if answer.error else line)
+
+
+def _plain(match: Match) -> dict[str, object]:
+    return vars(match) | {"copies": list(map(_plain, match.copies))}
+
+
+def _title(match: Match) -> str:
+    return f"{match.name} (+{len(match.copies)})" if match.copies else match.name
 
 
 def _print(answer: Answer) -> None:
@@ -66,7 +84,7 @@ def _print(answer: Answer) -> None:
         return
     print(output.plain(f"{answer.name} ({answer.query})"))
     rows = [
-        (place, f"{match.score:.3f}", match.name, f"{match.triangles:,}", match.path)
+        (place, f"{match.score:.3f}", _title(match), f"{match.triangles:,}", match.path)
         for place, match in enumerate(answer.results, 1)
     ]
     header = ("#", "score", "name", "triangles", "file")

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
+from ...core.descriptors.table import DESCRIPTORS
 from ...core.errors import LookalikeError
 from ...core.models.default_models import default_model
-from ...core.models.model_folder import KINDS, model_files, open_network
 from ..places import PathLike
 from ..process.launch import SYSTEM_LIBRARIES_REMEDY, Blender
 from ..workers.supervisor import Supervisor
@@ -36,11 +36,10 @@ def doctor(blender: PathLike | None = None) -> Iterator[Check]:
         has_gl = worker.about.renderer == "offscreen"
         remedy = f"Cycles draws the same views, more slowly. {SYSTEM_LIBRARIES_REMEDY}"
         yield Check("GL", has_gl, worker.about.device, "" if has_gl else remedy, required=False)
-    for kind in KINDS:
+    for kind in DESCRIPTORS:
         try:
             folder = default_model(kind)
-            for name in model_files(folder)[1:]:
-                open_network(folder, name=name)
+            DESCRIPTORS[kind].load(folder, 1)
         except LookalikeError as error:
             yield Check(f"{kind} model", False, remedy=str(error))
         else:

@@ -11,15 +11,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.assets import Fault, version_of
+from ...core.assets import Fault, display_name, version_of
 from ...core.index.files import all_dependencies, asset_dependencies
 from ...core.index.store import Store, read_store
 from ...core.index.summary import Failure
 from ...core.learning.cached import Cached
 from ...core.limits import Limits
-from ...core.search.columns import display_name
 from ...core.search.duplicates import Groups, Pair, similar_pairs
-from ...core.search.reader import Entry, Reader, load_entries, load_members, load_thumbnail
+from ...core.search.queries import Entry
+from ...core.search.reader import Reader, load_entries, load_members, load_thumbnail
 from ...core.traits import Trait, differences
 from ..places import PathLike, index_folder
 from ..process.launch import Blender

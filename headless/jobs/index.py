@@ -8,17 +8,17 @@ from pathlib import Path
 
 from ... import core
 from ...core.errors import LookalikeError
-from ...core.index.cache_files import save_cache
+from ...core.files import is_storable
 from ...core.index.folder import DATABASE
 from ...core.index.libraries import Library, add_library, library_of, list_libraries
 from ...core.index.models import check_named_models, settle_models, sound_models
-from ...core.index.scan import NOT_STORABLE, is_storable, tidy_patterns
+from ...core.index.scan import NOT_STORABLE, tidy_patterns
 from ...core.index.store import Store, is_index, read_store, write_store
 from ...core.limits import Limits
 from ...core.models.default_models import named_models
+from ...core.search.reader import save_cache
 from ..places import PathLike, absolute_all, index_folder
 from ..process.launch import Blender
-from ..workers.jobs import Recipe
 from ..workers.pool import LocalPool, Pool
 from .index_plan import IndexReport, Plan
 from .index_update import Progress, Update
@@ -52,16 +52,16 @@ def index_folders(
     with ExitStack() as stack:
         if dry_run and not is_index(place):
             place = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        store = stack.enter_context(write_store(place))
-        plan = Plan(store, reader_identity(host, limits), retry, allow_removals)
+        store = stack.enter_context(write_store(place, rehearsal=dry_run))
+        reader = reader_identity(host, limits)
         if dry_run:
-            check_named_models(store, named)
-            stack.callback(store.sql.rollback)
+            own = sound_models(store) if check_named_models(store, named) else {}
+            plan = Plan(store, reader, own, retry, allow_removals)
             for library, start in _libraries(store, roots, exclude, split):
                 plan.add(library, start)
             Update(store, plan, limits, dry=True).rehearse()
             return plan.report
-        settle_models(store, named)
+        plan = Plan(store, reader, settle_models(store, named), retry, allow_removals)
         with store.sql:
             parts = _libraries(store, roots, exclude, split)
         for library, start in parts:
@@ -69,6 +69,7 @@ def index_folders(
         with store.sql:
             plan.save_layouts()
         carry_out(store, plan, host, limits, progress, jobs, scheduler)
+        save_cache(store)
     return plan.report
 
 
@@ -85,10 +86,8 @@ def carry_out(
     jobs: int | None,
     scheduler: str | None = None,
 ) -> None:
-    models = sound_models(store)
-    with closing(_open_pool(host, jobs, scheduler, models, len(plan.changed))) as pool:
-        Update(store, plan, limits).run(pool, Recipe.of(models, [*models, "thumbnail"]), progress)
-    save_cache(store)
+    with closing(_open_pool(host, jobs, scheduler, plan.models, len(plan.changed))) as pool:
+        Update(store, plan, limits).run(pool, progress)
 
 
 def _libraries(

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...core.assets import display_name
 from ...core.formats.catalogs import catalog_files_above, read_catalogs
 from ...core.index import files
 from ...core.index.absences import CONFIRM, Layout, doubtful_folders, folders_above
@@ -13,7 +14,6 @@ from ...core.index.libraries import Library, save_state
 from ...core.index.scan import Scan, is_within, matcher, passed_over, scan_library
 from ...core.index.store import Store
 from ...core.index.summary import Failure
-from ...core.search.columns import display_name
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class IndexReport:
 
 @dataclass(frozen=True)
 class Task:
-    """A file that is new, changed or gone. `names` are those of its assets in the index."""
+    """A file that is new, changed, gone or lacks descriptors. `names` are its stored assets'."""
 
     library: Library
     path: str
@@ -68,11 +68,18 @@ class Task:
 
 
 class Plan:
-    """`reader` names what reads the files: a failure is retried when that changes."""
+    """`reader` names what reads the files: a failure is retried when that changes.
 
-    def __init__(self, store: Store, reader: str, retry: bool, allow_removals: bool) -> None:
+    `models` are those of the descriptors that every asset is to have.
+    """
+
+    def __init__(
+        self, store: Store, reader: str, models: dict[str, Path], retry: bool, allow_removals: bool
+    ) -> None:
         self._store, self._retry = store, retry
-        self.reader, self.allow_removals = reader, allow_removals
+        self.reader, self.models, self.allow_removals = reader, models, allow_removals
+        # The libraries that were seen whole.
+        self.reached: set[int] = set()
         self.changed: list[Task] = []
         self.gone: list[Task] = []
         self.report = IndexReport()
@@ -86,10 +93,12 @@ class Plan:
         scan = scan_library(library, start, set(before.mounts))
         self.report.skipped = dict((Counter(self.report.skipped) + scan.skipped).most_common())
         is_split = matcher(library.state.split)
+        lacking = files.lacking_descriptors(self._store, library, self.models)
         for path, stamp in scan.stamps.items():
             record, split = records.get(path), is_split(path)
             known = names.get(record.id, []) if record else []
-            if record and self._still_holds(record, library, stamp, split):
+            is_complete = record and record.id not in lacking
+            if record and is_complete and self._still_holds(record, library, stamp, split):
                 self.report.unchanged += len(known)
                 if record.failure:
                     self.report.failed.append(Failure(library.root / path, record.failure))
@@ -99,6 +108,8 @@ class Plan:
         inside = {path: record for path, record in records.items() if is_within(path, start)}
         away = self._sort_out_missing(library, start, scan, inside, names, before)
         self._read_catalogs(library, start, scan)
+        if not (start or away or scan.missing):
+            self.reached.add(library.id)
         self._layouts.append(lambda: self._save_layout(library, start, scan, away))
 
     def save_layouts(self) -> None:

@@ -1,12 +1,19 @@
 """Carrying out a plan: reading the files that have changed, and saving what they hold."""
 
+import os
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
 
 from ...core.assets import UNSETTLED, Fault, Reading, Version, in_words, version_of
 from ...core.errors import UnusableFileError
+from ...core.formats.formats import FORMATS
 from ...core.index import files
 from ...core.index.absences import CONFIRM, may_be_offline
+from ...core.index.files import FileRecord
+from ...core.index.integrity import INCOMPLETE
+from ...core.index.keys import release_moved_keys
 from ...core.index.store import Store
 from ...core.index.summary import Failure
 from ...core.limits import Limits
@@ -19,43 +26,70 @@ from .index_plan import Plan, Task
 Progress = Callable[[int, int], None]
 
 
+@dataclass(frozen=True)
+class _Work:
+    """A file to read. If the index `knows` its content, only the descriptors that it `lacks`."""
+
+    task: Task
+    version: Version
+    knows: tuple[FileRecord, Reading] | None = None
+    lacks: tuple[str, ...] = ()
+
+
 class Update:
     """A `dry` one fills in the report, and neither reads nor saves."""
 
     def __init__(self, store: Store, plan: Plan, limits: Limits, dry: bool = False) -> None:
         self._store, self._plan, self._limits, self._dry = store, plan, limits, dry
         self._report = plan.report
+        self._gone = {task.record.id for task in plan.gone if task.record}
+        self._released: set[int] = set()
 
-    def run(self, pool: Pool, recipe: Recipe, progress: Progress) -> None:
+    def run(self, pool: Pool, progress: Progress) -> None:
         """Each file is committed as it is finished, so an interrupted run loses nothing."""
-        tasks, done = self._plan.changed, 0
+        tasks, models, done = self._plan.changed, self._plan.models, 0
+        recipe = cache(lambda lacks: Recipe.of(models, list(lacks) or [*models, "thumbnail"]))
 
         def advance() -> None:
             nonlocal done
             done += 1
             progress(done, len(tasks))
 
-        def jobs() -> Iterator[tuple[tuple[Task, Version], Job]]:
+        def jobs() -> Iterator[tuple[_Work, Job]]:
             for task in _big_files_first(tasks, pool.size):
-                if version := self._needs_reading(task):
-                    yield (task, version), Job(str(task.location), recipe, self._limits, task.split)
+                if work := self._work_for(task):
+                    yield (
+                        work,
+                        Job(str(task.location), recipe(work.lacks), self._limits, task.split),
+                    )
                 else:
                     advance()
 
         progress(0, len(tasks))
-        for (task, version), outcome in run_jobs(pool, jobs()):
-            self._take(task, version, outcome.reading())
+        for work, outcome in run_jobs(pool, jobs()):
+            if work.knows:
+                self._complete(work, *work.knows, outcome.reading())
+            else:
+                self._take(work.task, work.version, outcome.reading())
             advance()
         # Only now, because a moved file is recognised by its old record.
         with self._store.sql:
             files.remove_files(self._store, [one.record for one in self._plan.gone if one.record])
+            if incomplete := self._store.setting(INCOMPLETE):
+                self._store.set_setting(INCOMPLETE, sorted(set(incomplete) - self._plan.reached))
         self._close_report()
 
     def rehearse(self) -> None:
         """A file that would be read is counted as holding what it held, or else one asset."""
-        for task in filter(self._needs_reading, self._plan.changed):
+        for task in filter(self._work_for, self._plan.changed):
             self._report.to_read.append(task.location)
             self._report.count_change(task.location, task.names, task.names or [""])
+            lost = task.record.lost_needs(task.library.root) if task.record and task.names else []
+            for need in [need for need in lost if need.suffix.lower() in {*FORMATS, ".bin"}][:1]:
+                is_kept = may_be_offline(need) and not self._plan.allow_removals
+                fate = "would be kept" if is_kept else "would be removed"
+                reason = f"it uses {need}, which is missing; the assets that need that {fate}"
+                self._report.failed.append(Failure(task.location, reason))
         self._report.to_read.sort()
         self._close_report()
 
@@ -65,8 +99,8 @@ class Update:
         self._report.failed.sort(key=lambda failure: failure.path)
         self._report.removals.sort(key=lambda removal: (removal.path, removal.name))
 
-    def _needs_reading(self, task: Task) -> Version | None:
-        """The file's version, unless the task can be settled without a worker."""
+    def _work_for(self, task: Task) -> _Work | None:
+        """None if the task can be settled without a worker."""
         try:
             self._limits.check_file_size(task.size)
             version = version_of(task.location)
@@ -80,16 +114,48 @@ class Update:
             return None
         known = files.recall_reading(self._store, task.location, version, task.split)
         if known is None:
-            return version
-        if not task.record or task.record.id != known[0].id:
-            self._save(task, version, known[1], self._plan.reader)
-            self._report.reused += len(known[1].assets)
+            return _Work(task, version)
+        record, reading = known
+        lacks = tuple(
+            kind
+            for kind in self._plan.models
+            if any(kind not in asset.descriptors for asset in reading.assets)
+        )
+        if lacks:
+            return _Work(task, version, known, lacks)
+        if not task.record or task.record.id != record.id:
+            self._save(task, version, reading, self._plan.reader)
+            self._report.reused += len(reading.assets)
             return None
         self._report.unchanged += len(task.names)
         if not self._dry:
             with self._store.sql:
-                files.restamp_file(self._store, task.library, task.record, version, known[1])
+                files.restamp_file(self._store, task.library, record, version, reading)
         return None
+
+    def _complete(self, work: _Work, record: FileRecord, known: Reading, fresh: Reading) -> None:
+        """Add the descriptors that were lacking to what the index knows of a file."""
+        task = work.task
+        has_changed = any(stamp_of(path) != stamp for path, stamp in known.needs.stamps.items())
+        if has_changed or stamp_of(task.location) != work.version.stamp:
+            fresh = Reading(faults=[Fault("it was saved while it was being read", passing=True)])
+        if fresh.faults:
+            self._report.failed.append(Failure(task.location, in_words(fresh.faults)))
+        if task.record and task.record.id == record.id:
+            with self._store.sql:
+                files.add_descriptors(self._store, record, fresh.assets)
+                files.restamp_file(self._store, task.library, record, work.version, known)
+            self._report.updated += len(fresh.assets)
+            self._report.unchanged += len(task.names) - len(fresh.assets)
+            return
+        more = {(one.facts.kind, one.facts.name): one.descriptors for one in fresh.assets}
+        assets = [
+            replace(
+                one, descriptors=more.get((one.facts.kind, one.facts.name), {}) | one.descriptors
+            )
+            for one in known.assets
+        ]
+        self._save(task, work.version, replace(known, assets=assets), self._plan.reader)
 
     def _take(self, task: Task, version: Version, reading: Reading) -> None:
         """Save a reading, with the old entries of the assets that failed for an outside cause."""
@@ -136,6 +202,10 @@ class Update:
     def _save(self, task: Task, version: Version, reading: Reading, reader: str) -> None:
         if not self._dry:
             with self._store.sql:
+                if reading.assets and not task.names:
+                    self._released.add(
+                        release_moved_keys(self._store, version.digest, self._has_left)
+                    )
                 files.save_file(
                     self._store, task.library, task.path, version, reading, reader, task.split
                 )
@@ -143,6 +213,12 @@ class Update:
         self._report.count_change(task.location, task.names, names)
         if reading.faults:
             self._report.failed.append(Failure(task.location, in_words(reading.faults)))
+
+    def _has_left(self, file: int, path: Path) -> bool:
+        """Also where it has left a library that this run does not look at."""
+        if file in self._released:
+            return False
+        return file in self._gone or not (os.path.lexists(path) or may_be_offline(path))
 
 
 def _big_files_first(tasks: list[Task], workers: int) -> list[Task]:

@@ -1,22 +1,14 @@
-"""Looking after an index: what it holds, where its libraries are, and sharing it."""
+"""The `library` jobs: taking a library out of an index, and pointing it at a new folder."""
 
 from contextlib import closing
 from pathlib import Path
 
-from ...core.errors import DamagedIndexError, LookalikeError
-from ...core.index import snapshots
-from ...core.index.cache_files import save_cache
+from ...core.errors import LookalikeError
 from ...core.index.libraries import Library, list_libraries, map_root, save_state
 from ...core.index.store import Store, read_store, write_store
-from ...core.index.summary import Summary, summarise
 from ...core.search.columns import unknown
+from ...core.search.reader import save_cache
 from ..places import PathLike, absolute, index_folder
-from .verify import check_store
-
-
-def info(index: PathLike | None = None) -> Summary:
-    with closing(read_store(index_folder(index))) as store:
-        return summarise(store)
 
 
 def remove_library(folder: PathLike, index: PathLike | None = None) -> None:
@@ -47,21 +39,6 @@ def move_library(folder: PathLike, to: PathLike, index: PathLike | None = None) 
         library.state.mounts = {}
         save_state(store, library)
         store.set_setting(f"folders of {library.id}", {})
-
-
-def publish(to: PathLike, index: PathLike | None = None, *, allow_removals: bool = False) -> Path:
-    """Make the index as it is now the current snapshot in `to`, which readers open as an index.
-
-    A damaged index is refused, and so is an empty one in place of a full one, unless allowed.
-    """
-    with write_store(index_folder(index), create=False) as store:
-        for check in (check for check in check_store(store) if not check.ok):
-            damage = f"{check.check}: {check.detail}"
-            raise DamagedIndexError(store.folder, damage, f"nothing was published; {check.remedy}")
-        snapshots.check_target(store, absolute(to), allow_removals)
-        save_cache(store)
-        snapshots.publish(store, absolute(to))
-    return absolute(to)
 
 
 def _find(store: Store, folder: PathLike) -> Library:

@@ -37,5 +37,5 @@ def render(
     assets = [(facts.name or path.stem, made["views"]) for facts, made in outcome.assets]
     for asset_name, views in assets:
         if name in (None, asset_name):
-            return save_png(views_sheet(views, recipe.views["loops"]), sheet)
+            return save_png(views_sheet(views, recipe.views["shape"].loops), sheet)
     raise LookalikeError(f"{path} has no asset '{name}'; it has: {', '.join(dict(assets))}")

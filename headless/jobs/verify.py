@@ -14,6 +14,7 @@ from ...core.index.store import Store, is_published, read_store, write_store, wr
 from ...core.limits import Limits
 from ...core.models.default_models import default_model, named_models
 from ...core.models.model_folder import model_identity
+from ...core.search.reader import save_cache
 from ..places import PathLike, absolute_all, index_folder
 from ..process.launch import Blender
 from .doctor import Check
@@ -50,14 +51,14 @@ def verify(
             _restore_models(store, named)
             if "database" in failed:
                 host, limits = Blender.find(blender), limits or Limits()
-                plan = Plan(store, reader_identity(host, limits), False, False)
+                plan = Plan(store, reader_identity(host, limits), index_models(store), False, False)
                 for library in list_libraries(store):
                     plan.add(library, "")
                 # What is missing is for `index` to judge.
                 plan.gone.clear()
                 carry_out(store, plan, host, limits, progress, jobs)
                 unread = [one for one in plan.report.failed if not one.path.is_file()]
-            cache_files.save_cache(store)
+            save_cache(store)
     except LookalikeError as error:
         return [*_check(place), Check("repair", False, remedy=str(error))]
     checks = [
@@ -118,6 +119,6 @@ def _restore_models(store: Store, named: dict[str, Path]) -> None:
         if not source or model_identity(source) != folder.name:
             raise LookalikeError(
                 f"the {kind} model {folder.name} is not at hand; name a copy of it with --model "
-                "(a published snapshot has one), or move to another with `lookalike migrate`"
+                "(a published folder has one), or move to another with `lookalike migrate`"
             )
         copy_model(source, store.folder)

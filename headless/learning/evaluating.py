@@ -5,18 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...core.descriptors.table import DEFAULT, measure
 from ...core.errors import LookalikeError
 from ...core.geometry.mesh import Array
 from ...core.learning import metrics, protocols
 from ...core.learning.datasets import DataSet, find_dataset
 from ...core.learning.plots import save_curves
 from ...core.models.default_models import named_models, with_defaults
-from ...core.models.model_folder import KINDS, model_identity
+from ...core.models.model_folder import model_identity
 from ...core.outputs import check_output
-from ...core.search.ranking import rank
-from ...core.search.reader import descriptor_kinds
+from ...core.search.sources import leave_one_out
 from ..places import PathLike, absolute, absolute_all
 from ..workers.jobs import Recipe
+from ..workers.networks import SPECTRAL
+from .tasks import RunProtocol
 from .workshop import Workshop, stack
 
 
@@ -42,7 +44,8 @@ def evaluate(
     if plot:
         check_output(absolute(plot), ".png")
     dataset = _chosen(find_dataset(absolute(data)), split, prefer_test=bool(named))
-    kinds = descriptor_kinds(by or (min(named) if len(named) == 1 else "both"), KINDS)
+    chosen = measure(by or (min(named) if len(named) == 1 else DEFAULT))
+    kinds = chosen.parts
     if unused := named.keys() - set(kinds):
         raise LookalikeError(f"ranking by {by} would not use the {min(unused)} model")
     rows: dict[str, dict[tuple[str, int], Array]] = {}
@@ -58,23 +61,15 @@ def evaluate(
     vectors = {kind: np.stack([found[key] for key in keys]) for kind, found in rows.items()}
     names = np.array(labels)[usable]
 
-    def rankings(rows: Array) -> Array:
-        library = {kind: matrix[rows] for kind, matrix in vectors.items()}
-        return np.array(
-            [
-                rank({k: m[row] for k, m in library.items()}, library, rerank)[0]
-                for row in range(len(rows))
-            ],
-            np.int32,
-        )
-
     if protocol:
         tests = [test for _, test in protocols.splits(names, protocol, splits, seed)]
     else:
         tests = [np.arange(len(names))]
     results, curves = [], []
     for test in tests:
-        order = rankings(test)
+        order = leave_one_out(
+            {kind: rows[test] for kind, rows in vectors.items()}, chosen.combine, rerank
+        )
         results.append(metrics.retrieval_metrics(order, names[test]))
         curves.append(metrics.precision_recall(order, names[test]))
     if plot:
@@ -101,13 +96,11 @@ def evaluate_siamese(
 
     With `network` "raw", the features themselves are measured.
     """
-    workshop, product = workshop or Workshop(), f"spectral:{features}"
+    workshop, product = workshop or Workshop(), SPECTRAL + features
     workshop.check_torch()
     assets, labels = workshop.labelled(find_dataset(absolute(data)), Recipe([product]))
-    options = {"protocol": protocol, "splits": splits, "seed": seed, "network": network}
-    return dict(
-        workshop.run_torch("protocol", features=stack(assets, product), labels=labels, **options)
-    )
+    features_made = stack(assets, product)
+    return workshop.run_torch(RunProtocol(features_made, labels, protocol, network, splits, seed))
 
 
 def _chosen(dataset: DataSet, split: str | None, prefer_test: bool) -> DataSet:

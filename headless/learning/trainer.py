@@ -1,119 +1,106 @@
 """The process that runs torch, which must never share one with faiss."""
 
-import json
 from collections.abc import Callable
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from ...core.errors import LookalikeError
-from ...core.learning.cached import Cached
-from ...core.learning.train_settings import TrainSettings
 from ...core.models.model_folder import NETWORK
 from ..process import wire
-from ..process.launch import TRAIN_REMEDY
+from ..process.launch import TRAIN_REMEDY, Start
+from ..process.supervised import Ready
+from . import tasks
 
-Report = Callable[[wire.Message], None]
+Progress = Callable[[int, int], None]
 
 
-def serve(requests: IO[bytes], replies: IO[bytes], settings_json: str) -> None:
+def serve(requests: IO[bytes], replies: IO[bytes], start: Start) -> None:
     replies.write(wire.GREETING)
-    request = wire.receive(requests)
-    task = _TASKS[request.pop("task")]
+    wire.send(replies, Ready())
+    task = wire.receive(requests)
     try:
         import torch
 
-        torch.set_num_threads(json.loads(settings_json)["threads"])
-        ending = {"result": task(lambda message: wire.send(replies, message), **request)}
+        torch.set_num_threads(start.threads)
+        metrics = _run(
+            task,
+            lambda done, total: wire.send(replies, tasks.Step(done, total)),
+            lambda text: wire.send(replies, tasks.Note(text)),
+        )
+        result = tasks.Result(metrics)
     except (LookalikeError, OSError) as error:
-        ending = {"error": str(error)}
+        result = tasks.Result({}, str(error))
     except ModuleNotFoundError as error:
-        ending = {"error": f"training needs {error.name}: {TRAIN_REMEDY}"}
-    wire.send(replies, ending)
+        result = tasks.Result({}, f"training needs {error.name}: {TRAIN_REMEDY}")
+    wire.send(replies, result)
 
 
-def _trunk(report: Report, settings: wire.Message, out: str) -> None:
+def _run(task: tasks.Task, progress: Progress, note: Callable[[str], None]) -> dict[str, Any]:
+    match task:
+        case tasks.ExportTrunk():
+            return _trunk(task)
+        case tasks.TrainMlvcnn():
+            return _mlvcnn(task, progress, note)
+        case tasks.TrainUnlabelled():
+            return _unlabelled(task, progress)
+        case tasks.TrainSiamese():
+            return _siamese(task, progress)
+        case tasks.RunProtocol():
+            return _protocol(task)
+
+
+def _trunk(task: tasks.ExportTrunk) -> dict[str, Any]:
     from ...core.training.export import export_trunk
     from ...core.training.trunks import load_trunk
 
-    chosen = TrainSettings.from_json(settings)
-    size = chosen.views.size
-    export_trunk(load_trunk(chosen.trunk, size, chosen.tokens), size, Path(out))
+    size = task.settings.views.size
+    export_trunk(load_trunk(task.settings.trunk, size, task.settings.tokens), size, task.out)
+    return {}
 
 
 def _mlvcnn(
-    report: Report,
-    settings: wire.Message,
-    assets: list[wire.Message],
-    labels: list[str],
-    splits: dict[str, list[int]],
-    out: str,
-) -> Any:
+    task: tasks.TrainMlvcnn, progress: Progress, note: Callable[[str], None]
+) -> dict[str, Any]:
     from ...core.training.supervised import Run
 
-    cached = [Cached(**asset) for asset in assets]
-    run = Run(TrainSettings.from_json(settings), cached, labels, splits, Path(out))
-    run.train(report)
+    run = Run(task.settings, task.assets, task.labels, task.splits, task.out)
+    run.train(progress, note)
     return run.finish() | {"history": run.notes["history"]}
 
 
-def _unlabelled(
-    report: Report, settings: wire.Message, assets: list[wire.Message], stances: Any, out: str
-) -> Any:
+def _unlabelled(task: tasks.TrainUnlabelled, progress: Progress) -> dict[str, Any]:
     from ...core.training.export import export_head
     from ...core.training.mlvcnn import Descriptor
     from ...core.training.samples import Samples
     from ...core.training.unlabelled import train_unlabelled
 
-    vectors, maps = Samples([Cached(**asset) for asset in assets], "features").batch(
-        range(len(assets))
-    )
-    head = train_unlabelled(
-        TrainSettings.from_json(settings),
-        vectors,
-        maps,
-        stances,
-        lambda done, total: report({"done": done, "total": total}),
-    )
-    export_head(Descriptor(head), [vectors, maps], Path(out, f"new-{NETWORK}"))
-    return {"shapes": len(assets)}
+    vectors, maps = Samples(task.assets, "features").batch(range(len(task.assets)))
+    head = train_unlabelled(task.settings, vectors, maps, task.stances, progress)
+    export_head(Descriptor(head), [vectors, maps], task.out / f"new-{NETWORK}")
+    return {"shapes": len(task.assets)}
 
 
-def _siamese(
-    report: Report,
-    features: Any,
-    labels: list[str],
-    train: list[int],
-    test: list[int],
-    paper: bool,
-    **options: Any,
-) -> Any:
+def _siamese(task: tasks.TrainSiamese, progress: Progress) -> dict[str, Any]:
     from ...core.training import siamese
 
-    names = np.array(labels)
+    names = np.array(task.labels)
     return siamese.train_siamese(
-        features[train],
-        names[train],
-        out=Path(options.pop("out")),
-        recipe=siamese.PAPER if paper else siamese.WHITENED,
-        test=(features[test], names[test]) if test else None,
-        progress=lambda done, total, loss: report({"done": done, "total": total}),
-        **options,
+        task.features[task.train],
+        names[task.train],
+        task.out,
+        task.kind,
+        siamese.PAPER if task.paper else siamese.WHITENED,
+        (task.features[task.test], names[task.test]) if task.test else None,
+        task.seed,
+        lambda done, total, loss: progress(done, total),
     )
 
 
-def _protocol(report: Report, network: str, **options: Any) -> Any:
+def _protocol(task: tasks.RunProtocol) -> dict[str, Any]:
     from ...core.training import siamese
 
-    recipe = {"paper": siamese.PAPER, "whitened": siamese.WHITENED, "raw": None}[network]
-    return siamese.evaluate_protocol(recipe=recipe, **options)
-
-
-_TASKS: dict[str, Callable[..., Any]] = {
-    "trunk": _trunk,
-    "mlvcnn": _mlvcnn,
-    "unlabelled": _unlabelled,
-    "siamese": _siamese,
-    "protocol": _protocol,
-}
+    recipe = {"paper": siamese.PAPER, "whitened": siamese.WHITENED, "raw": None}[task.network]
+    return siamese.evaluate_protocol(
+        task.features, task.labels, task.protocol, recipe, task.splits, task.seed
+    )

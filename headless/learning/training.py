@@ -26,6 +26,8 @@ from ...core.outputs import METRICS, check_model_output
 from ...core.spectral.features import DEFAULT_FEATURES
 from ..places import PathLike, absolute
 from ..workers.jobs import Recipe
+from ..workers.networks import SPECTRAL
+from . import tasks
 from .workshop import Workshop, stack
 
 _LEAST_UNLABELLED = 8
@@ -57,14 +59,7 @@ def train_mlvcnn(
         labels, [dataset.is_test(Path(asset.path)) for asset in assets], settings.seed, workshop
     )
     folder.mkdir(parents=True, exist_ok=True)
-    metrics: dict[str, Any] = workshop.run_torch(
-        "mlvcnn",
-        settings=asdict(settings),
-        assets=list(map(asdict, assets)),
-        labels=labels,
-        splits=splits,
-        out=str(folder),
-    )
+    metrics = workshop.run_torch(tasks.TrainMlvcnn(settings, assets, labels, splits, folder))
     _complete(folder, trunk, settings)
     (folder / METRICS).write_text(json.dumps(metrics, indent=2), "utf-8")
     del metrics["history"]
@@ -98,14 +93,9 @@ def train_unlabelled(
     usable = list(dict.fromkeys(Path(asset.path) for asset in assets))
     stances = stack(workshop.make(usable, Recipe(["stance"])), "stance")
     folder.mkdir(parents=True, exist_ok=True)
-    request = {
-        "settings": asdict(settings),
-        "assets": list(map(asdict, assets)),
-        "stances": stances,
-    }
-    summary = workshop.run_torch("unlabelled", **request, out=str(folder))
+    summary = workshop.run_torch(tasks.TrainUnlabelled(settings, assets, stances, folder))
     _complete(folder, trunk, settings)
-    return dict(summary)
+    return summary
 
 
 def train_siamese(
@@ -121,29 +111,22 @@ def train_siamese(
     workshop = workshop or Workshop()
     dataset, folder = find_dataset(absolute(data)), check_model_output(absolute(out), "pose")
     workshop.check_torch()
-    product = f"spectral:{features}"
+    product = SPECTRAL + features
     assets, labels = workshop.labelled(dataset, Recipe([product]))
     is_test = [dataset.is_test(Path(asset.path)) for asset in assets]
     train = [row for row, test in enumerate(is_test) if not test]
     _note_lone_classes([labels[row] for row in train], workshop)
     test = _test_rows(labels, is_test, workshop)
+    rows = stack(assets, product)
     metrics = workshop.run_torch(
-        "siamese",
-        features=stack(assets, product),
-        labels=labels,
-        train=train,
-        test=test,
-        paper=paper,
-        out=str(folder),
-        kind=features,
-        seed=seed,
+        tasks.TrainSiamese(rows, features, labels, train, test, paper, seed, folder)
     )
     return {**metrics, "split": "test" if test else "train"}
 
 
 def features_recipe(settings: TrainSettings, workshop: Workshop) -> tuple[Recipe, Path | None]:
     """What to make of each shape, and the folder of the frozen view network if there is one."""
-    views = asdict(settings.views)
+    views = {"shape": settings.views}
     if settings.fine_tune:
         return Recipe(["views"], views=views), None
     network = (settings.trunk, settings.views.size, settings.tokens)
@@ -156,8 +139,8 @@ def features_recipe(settings: TrainSettings, workshop: Workshop) -> tuple[Recipe
             if is_same and not own["fine_tune"]:
                 shutil.copyfile(default_model("shape") / TRUNK, partial / TRUNK)
             else:
-                workshop.run_torch("trunk", settings=asdict(settings), out=str(partial / TRUNK))
-    return Recipe(["features"], {"shape": str(folder)}, views), folder
+                workshop.run_torch(tasks.ExportTrunk(settings, partial / TRUNK))
+    return Recipe(["features"], {"shape": folder}, views), folder
 
 
 def _complete(folder: Path, trunk: Path | None, settings: TrainSettings) -> None:

@@ -4,11 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 import textwrap
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -23,11 +22,13 @@ from ...core.index.summary import Failure
 from ...core.learning.cached import Cached
 from ...core.learning.datasets import DataSet
 from ..places import PathLike, absolute
-from ..process import wire
-from ..process.launch import TRAIN_REMEDY, Blender, core_count, runs_in_blender, start_python
+from ..process.faults import Death
+from ..process.launch import TRAIN_REMEDY, Blender, Python, core_count, runs_in_blender
+from ..process.supervised import Supervised
 from ..workers.dataset_cache import cache_products
 from ..workers.jobs import Job, Recipe
 from ..workers.pool import LocalPool
+from .tasks import Note, Result, Task
 
 _TRAIN_MODULES = ["torch", "onnx", "onnxruntime", "onnxscript", "matplotlib", "safetensors"]
 _TRAIN_PROBE = f"import importlib.util as u; assert all(map(u.find_spec, {_TRAIN_MODULES}))"
@@ -55,7 +56,8 @@ class Workshop:
 
     def make(self, files: list[Path], recipe: Recipe, networks: object = None) -> list[Cached]:
         """The recipe's products for each asset. `networks` identifies the models that it uses."""
-        folder = self.cache_folder / fingerprint(VERSION, recipe.products, recipe.views, networks)
+        views = list(map(asdict, recipe.views.values()))
+        folder = self.cache_folder / fingerprint(VERSION, recipe.products, views, networks)
         with closing(LocalPool(Blender.find(self.blender), self.jobs)) as pool:
             jobs = [Job(str(path), recipe) for path in files]
             assets, failures = cache_products(jobs, folder, pool, partial(self.progress, "Reading"))
@@ -84,32 +86,22 @@ class Workshop:
         )
         return assets, labels
 
-    def run_torch(self, task: str, **request: Any) -> Any:
-        """Run one of the trainer's tasks, and return its result."""
-        threads = self.jobs or core_count()
-        with (
-            tempfile.TemporaryFile() as log,
-            start_python(self._python, "learning.trainer", log, threads) as process,
-        ):
-            assert process.stdin and process.stdout
+    def run_torch(self, task: Task) -> dict[str, Any]:
+        """Run one of the trainer's tasks, and return its metrics."""
+        host, threads = Python(self._python), self.jobs or core_count()
+        with closing(Supervised(host, "learning.trainer", threads, draws=False)) as trainer:
+            trainer.send(task)
             try:
-                wire.send(process.stdin, request | {"task": task})
-                wire.await_greeting(process.stdout)
-                while not {"result", "error"} & (reply := wire.receive(process.stdout)).keys():
-                    if "note" in reply:
-                        self.note(reply["note"])
+                while not isinstance(reply := trainer.receive(), Result):
+                    if isinstance(reply, Note):
+                        self.note(reply.text)
                     else:
-                        self.progress("Training", reply["done"], reply["total"])
-            except (EOFError, BrokenPipeError):
-                process.wait()
-                log.seek(0)
-                said = log.read().decode(errors="replace").strip().splitlines()[-1:]
-                reply = {"error": f"training stopped ({''.join(said) or 'it was killed'})"}
-            finally:
-                process.kill()
-        if "error" in reply:
-            raise LookalikeError(reply["error"])
-        return reply["result"]
+                        self.progress("Training", reply.done, reply.total)
+            except Death as death:
+                raise LookalikeError(f"training stopped ({death.last_words})") from None
+        if reply.error:
+            raise LookalikeError(reply.error)
+        return reply.metrics
 
     def check_torch(self) -> None:
         """Fail now rather than after an hour of rendering."""

@@ -1,4 +1,4 @@
-"""The panel's end of a service: a background Blender that answers one request at a time."""
+"""The panel's end of a service: a background process that answers one request at a time."""
 
 import contextlib
 import shutil
@@ -6,52 +6,48 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from ..process.launch import Blender, core_count, renderers
-from ..process.wire import Message
+from ..process.faults import Death
+from ..process.launch import Blender, Start
 from . import spool
+from .messages import Done, Reply, Request, Search
 
 
 class Client:
-    """Never blocks. A request replaces any with its "do" and "folder" that is not yet done.
+    """Never blocks. A request replaces any of its kind, for its folder, that is not yet done."""
 
-    Each reply carries its request's "do", and the last one for a request has "last" set.
-    """
-
-    def __init__(self, draws: bool) -> None:
-        self._renderers = renderers() if draws else [""]
+    def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._folder = Path()
-        self._waiting: dict[str, Message] = {}
-        self._running: Message | None = None
-        self._refusals: list[Message] = []
-        self._replies = self._deaths = 0
-        self._started = False
+        self._waiting: dict[object, Request] = {}
+        self._running: Request | None = None
+        self._refusals: list[tuple[Request, Reply]] = []
+        self._replies = 0
+        self._has_died = False
 
     @property
     def busy(self) -> bool:
         return bool(self._running or self._waiting or self._refusals)
 
-    def ask(self, request: Message) -> None:
+    def ask(self, request: Request) -> None:
         self._waiting[_subject(request)] = request
-        self._deaths = 0
+        self._has_died = False
         self._send_next()
 
-    def poll(self) -> list[Message]:
-        """The replies that have come. Starts the service again if it has died at work."""
+    def poll(self) -> list[tuple[Request, Reply]]:
+        """The replies that have come, each with its request. A service that died is restarted."""
         replies, self._refusals = self._refusals, []
         if not (self._process and self._running):
             return replies
-        has_died = self._process.poll() is not None
+        status = self._process.poll()
         while self._running and (reply := spool.collect(self._folder / str(self._replies))):
             self._replies += 1
-            self._started = True
             request = self._running
-            if reply.get("last"):
+            if isinstance(reply, Done):
                 self._running = None
-            if "hello" not in reply and _subject(request) not in self._waiting:
-                replies.append(reply | {"do": request["do"]})
-        if has_died and self._running:
-            replies += self._recover(self._running)
+            if _subject(request) not in self._waiting:
+                replies.append((request, reply))
+        if status is not None and self._running:
+            replies += self._recover(self._running, status)
         self._send_next()
         return replies
 
@@ -60,18 +56,15 @@ class Client:
         self._waiting.clear()
         self._end_process()
 
-    def _recover(self, request: Message) -> list[Message]:
-        said = (self._folder / "log").read_text("utf-8", "replace").strip().splitlines()[-1:]
+    def _recover(self, request: Request, status: int) -> list[tuple[Request, Reply]]:
+        death = Death(status, (self._folder / "log").read_text("utf-8", "replace"))
         self._end_process()
-        # Blender aborts at the start where it finds no GL.
-        if not self._started and len(self._renderers) > 1:
-            del self._renderers[0]
-        elif (deaths := self._deaths + 1) > 1:
-            cause = "".join(said)[:200] or "no reason given"
-            error = f"The background Blender stopped ({cause}). Try again, or update Blender."
-            return [{"do": request["do"], "error": error, "last": True}]
-        else:
-            self._deaths = deaths
+        if death.timed_out:
+            return [(request, Done("There was no answer in time. Is a network drive offline?"))]
+        if self._has_died:
+            cause = f"The background Blender stopped ({death.last_words})."
+            return [(request, Done(f"{cause} Try again, or update Blender."))]
+        self._has_died = True
         self._waiting.setdefault(_subject(request), request)
         return []
 
@@ -80,18 +73,18 @@ class Client:
             return
         if self._running:
             # Tells the service to drop what is optional in the request at hand.
-            if "search" in self._waiting:
-                (self._folder / "hurry").touch()
+            if any(isinstance(request, Search) for request in self._waiting.values()):
+                (self._folder / spool.HURRY).touch()
             return
         request = self._waiting.pop(next(iter(self._waiting)))
         try:
             if not self._process or self._process.poll() is not None:
                 self._start()
-            (self._folder / "hurry").unlink(missing_ok=True)
-            spool.post(self._folder / "request", request)
+            (self._folder / spool.HURRY).unlink(missing_ok=True)
+            spool.post(self._folder / spool.REQUEST, request)
         except OSError as error:
             cause = f"The background Blender cannot be reached ({error}). Is the disk full?"
-            self._refusals.append({"do": request["do"], "error": cause, "last": True})
+            self._refusals.append((request, Done(cause)))
             self._send_next()
             return
         self._running = request
@@ -103,13 +96,10 @@ class Client:
 
     def _start(self) -> None:
         self._end_process()
-        self._folder = Path(tempfile.mkdtemp(prefix="lookalike-"))
-        self._replies, self._started = 0, False
-        settings = {"folder": str(self._folder), "renderer": self._renderers[0]}
+        self._folder, self._replies = Path(tempfile.mkdtemp(prefix="lookalike-")), 0
         with (self._folder / "log").open("a+b") as log:
-            self._process = Blender.find().start(
-                "panel.service", settings, log, min(4, core_count())
-            )
+            start = Start("panel.service", folder=str(self._folder))
+            self._process = Blender.find().start(start, log)
 
     def _end_process(self) -> None:
         self._running = None
@@ -121,5 +111,5 @@ class Client:
             shutil.rmtree(self._folder, ignore_errors=True)
 
 
-def _subject(request: Message) -> str:
-    return str(request["do"] + request.get("folder", ""))
+def _subject(request: Request) -> object:
+    return type(request), getattr(request, "folder", "")

@@ -3,179 +3,163 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ...bpy_render.reading import SourceAsset, find_assets
-from ...bpy_render.studio import Studio
-from ...core.assets import Needs, version_of
-from ...core.errors import LookalikeError, UnknownFilterError, UnusableFileError
+from ...core.descriptors.table import DEFAULT, DESCRIPTORS
+from ...core.errors import LookalikeError, UnusableFileError
 from ...core.geometry.congruence import Shape, are_same
-from ...core.geometry.mesh import Mesh, normalise
-from ...core.index.files import recall_reading
-from ...core.index.libraries import list_libraries
-from ...core.index.models import index_models, sound_models
-from ...core.index.snapshots import Follower
+from ...core.geometry.mesh import Mesh
+from ...core.index.models import index_models
 from ...core.index.store import is_index
 from ...core.index.summary import summarise
 from ...core.limits import Limits
+from ...core.models.model_folder import view_settings
 from ...core.pictures.pictures import decode_thumbnail
-from ...core.search.columns import Filters, display_name
-from ...core.search.reader import Match, Reader, descriptor_kinds, load_members, load_thumbnail
-from ...core.search.tiles import search_tiles
-from ..process.wire import Message
-from ..workers.capture import capture
+from ...core.search.queries import Match, MeshQuery, Options, Query, StoredQuery
+from ...core.search.reader import Follower, Reader, current_id, load_members, load_thumbnail
+from ...core.search.tiles import by_preference
+from ..jobs.search_engine import Engine, Inquiry, job_for
 from ..workers.jobs import Recipe
-from ..workers.networks import Networks
+from .messages import (
+    Choice,
+    Found,
+    IndexState,
+    IsDuplicate,
+    LibraryState,
+    Model,
+    Reply,
+    Search,
+    Survey,
+    Surveyed,
+)
 
+# An artist is waiting.
+LIMITS = Limits(seconds=60, memory_gigabytes=8)
 # Marking a duplicate means reading its file, which is not worth a wait.
+_COPY_LIMITS = Limits(file_gigabytes=0.05, triangles=200_000, seconds=10, memory_gigabytes=8)
 _COPY_SCORE = 0.93
-_MAX_COPY_TRIANGLES = 200_000
-_MAX_COPY_BYTES = 50_000_000
+_TETRAHEDRON = MeshQuery(np.eye(4, 3), (np.arange(4)[:, None] + np.arange(3)) % 4)
 
 
 class Finder:
-    def __init__(self, studio: Studio, threads: int, hurried: Callable[[], bool]) -> None:
-        self._studio, self._threads, self._hurried = studio, threads, hurried
+    """`is_hurried` says when another search is waiting."""
+
+    def __init__(self, is_hurried: Callable[[], bool]) -> None:
+        self._is_hurried = is_hurried
         self._followers: dict[str, Follower] = {}
-        self._networks: dict[str, Networks] = {}
+        self._indexes: list[str] = []
+        self._engine = Engine(self._readers, is_unwanted=is_hurried)
+        self._warm = Inquiry(_TETRAHEDRON, LIMITS, [])
         # What is known of the latest query, so that changing a filter costs only the search.
-        self._token = ""
-        self._known: dict[str, Any] = {}
+        self._token, self._inquiry = "", self._warm
+        self._copies: dict[str, bool] = {}
+        self._query_shape = lru_cache(1)(self._shape)
 
-    def survey(self, indexes: list[str], offers: list[list[str]]) -> Iterator[Message]:
+    def survey(self, request: Survey) -> Iterator[Reply]:
         """Describe each index, say which offered folders exist, and then get ready to search."""
-        summaries, readers = [], []
-        for index in indexes:
-            try:
-                readers.append(self._reader(index))
-                summaries.append(summarise(readers[-1].store).as_json() | {"index": index})
-            except LookalikeError as error:
-                if index != indexes[0] or is_index(Path(index)):
-                    summaries.append({"index": index, "error": str(error)})
-        existing = [[name, os.path.realpath(path)] for name, path in offers if os.path.isdir(path)]
-        yield {"indexes": summaries, "offers": existing}
-        tetrahedron = Mesh(np.eye(4, 3), (np.arange(4)[:, None] + np.arange(3)) % 4)
-        for reader in readers:
-            if not self._hurried() and (models := index_models(reader.store)):
-                reader.warm_up()
-                if str(models) not in self._networks:
-                    self._describe(SourceAsset(tetrahedron), models, list(models))
+        self._use(request.indexes)
+        own, *shared = request.indexes
+        states = [
+            self._state(index) for index in ([own, *shared] if is_index(Path(own)) else shared)
+        ]
+        offers = [
+            replace(offer, folder=os.path.realpath(offer.folder))
+            for offer in request.offers
+            if os.path.isdir(offer.folder)
+        ]
+        yield Surveyed(states, offers)
+        if not self._is_hurried():
+            self._engine.answer(self._warm, Options(1, DEFAULT))
 
-    def search(
-        self, query: Message, indexes: list[str], by: str, filters: Message, count: int, views: bool
-    ) -> Iterator[Message]:
-        """`query` has a mesh or a file's "path" and "name", and the "sources" to leave out."""
-        if query["token"] != self._token:
-            self._token, self._known = query["token"], {}
-        sources = {(Path(path).resolve(), name) for path, name in query["sources"]}
-        ranked: list[tuple[float, Reader, list[Match]]] = []
-        answer: Message = {}
-        for reader in self._searchable(indexes, filters.get("library", "")):
-            described = self._descriptors(query, reader, by, views)
-            answer["views"] = described["views"] if views else None
-            try:
-                tiles = search_tiles(reader, described, by, Filters(**filters), count + 1, sources)
-            except UnknownFilterError:  # The catalog is another index's.
-                continue
-            # Re-ranking leaves scores out of order, so indexes are interleaved by sorted scores.
-            scores = sorted((tile[0].score for tile in tiles), reverse=True)
-            ranked += [(score, reader, tile) for score, tile in zip(scores, tiles, strict=True)]
-        ranked.sort(key=lambda item: -item[0])
-        # Two indexes may cover the same library.
-        shown = list({(t[0].path, t[0].name): (r, t) for _, r, t in ranked}.values())
-        tiles_out = [_tile(reader, tile) for reader, tile in shown[:count]]
-        yield answer | {"tiles": tiles_out, "more": len(shown) > count}
-        for place, (_, tile) in enumerate(shown[:count]):
-            if not self._hurried() and self._is_copy(query, tile[0]):
-                yield {"duplicate": place}
+    def search(self, request: Search) -> Iterator[Reply]:
+        self._use(request.indexes)
+        extras = ["views"] if request.views else []
+        if request.token != self._token:
+            self._copies = {}
+            self._query_shape.cache_clear()
+        if (request.token, extras) != (self._token, self._inquiry.extras):
+            self._token, self._inquiry = request.token, Inquiry(request.query, LIMITS, extras)
+        count = request.options.k
+        answers = self._engine.answer(self._inquiry, replace(request.options, k=count + 1))
+        for answer in (answer for answer in answers if answer.error):
+            # The cause may have passed by the next try.
+            self._token = ""
+            raise UnusableFileError(
+                f"{answer.name}: {answer.error}" if answer.query else answer.error
+            )
+        matches = answers[0].results if answers else []
+        models = [self._model(match) for match in matches[:count]]
+        yield Found(models, len(matches) > count, self._views())
+        for place, model in enumerate(models):
+            if not self._is_hurried() and self._is_copy(self._inquiry.query, model.choices[0]):
+                yield IsDuplicate(place)
+
+    def _use(self, indexes: list[str]) -> None:
+        self._indexes = indexes
+        for index in self._followers.keys() - set(indexes):
+            self._followers.pop(index).close()
 
     def _reader(self, index: str) -> Reader:
         if index not in self._followers:
             self._followers[index] = Follower(Path(index))
         return self._followers[index].reader()
 
-    def _searchable(self, indexes: list[str], library: str) -> Iterator[Reader]:
-        for index in indexes:
+    def _readers(self) -> list[Reader]:
+        readers = []
+        for index in self._indexes:
             # The survey has already said what is wrong with an index that cannot be opened.
-            with suppress(LookalikeError):
-                reader = self._reader(index)
-                roots = [str(one.root) for one in list_libraries(reader.store)]
-                if roots and (not library or library in roots):
-                    yield reader
+            with suppress(LookalikeError), (reader := self._reader(index)).store.consistent():
+                if index_models(reader.store):
+                    readers.append(reader)
+        return readers
 
-    def _descriptors(self, query: Message, reader: Reader, by: str, views: bool) -> Message:
-        models = sound_models(reader.store)
-        known: Message = self._known.setdefault(str(models), {})
-        if "path" in query and not known:
-            path = Path(query["path"])
-            recalled = recall_reading(reader.store, path, version_of(path), split=None)
-            for asset in recalled[1].assets if recalled else []:
-                if display_name(asset.facts.name, path.name) == query["name"]:
-                    known |= asset.descriptors
-        wanted = descriptor_kinds(by, models) + ["views"] * views
-        if missing := [product for product in wanted if product not in known]:
-            known |= self._describe(self._source(query), models, missing)
-        return known
+    def _state(self, index: str) -> IndexState:
+        try:
+            summary = summarise(self._reader(index).store)
+        except LookalikeError as error:
+            return IndexState(index, error=str(error))
+        libraries = [
+            LibraryState(index, one.root, one.assets, one.reachable, one.catalogs)
+            for one in summary.libraries
+        ]
+        return IndexState(index, libraries, {str(one.path): one.reason for one in summary.failed})
 
-    def _describe(
-        self, source: SourceAsset, models: dict[str, Path], products: list[str]
-    ) -> Message:
-        # Views that are drawn anyway are kept, in case the artist asks to see them.
-        recipe = Recipe.of(models, products + ["views"] * ("shape" in products))
-        if str(models) not in self._networks:
-            self._networks[str(models)] = Networks(recipe.models, self._threads)
-        made = capture(source, recipe, self._studio, self._networks[str(models)]).made
-        if "views" in made:
-            made["views"] = made["views"].reshape(
-                recipe.views["loops"], -1, *made["views"].shape[1:]
-            )
-        return made
+    def _model(self, match: Match) -> Model:
+        choices, thumbnail = [], b""
+        stores = [reader.store for reader in self._readers()]
+        for one in by_preference(match):
+            members = []
+            for store in stores:
+                with store.consistent():
+                    if id := current_id(store, one):
+                        members = load_members(store, id)
+                        thumbnail = thumbnail or load_thumbnail(store, id)
+                        break
+            choices.append(Choice(**vars(replace(one, copies=())), members=members))
+        return Model(choices, np.asarray(decode_thumbnail(thumbnail)))
 
-    def _source(self, query: Message) -> SourceAsset:
-        if "path" not in query:
-            return SourceAsset(Mesh(query["vertices"], query["triangles"]))
-        if "source" not in self._known:
-            self._known["source"] = _read_asset(Path(query["path"]), query["name"], query["kind"])
-        source: SourceAsset = self._known["source"]
-        return source
+    def _views(self) -> object:
+        if (views := self._inquiry.made("views")) is None:
+            return None
+        models = index_models(self._readers()[0].store)
+        loops = next(
+            view_settings(one) for kind, one in models.items() if DESCRIPTORS[kind].draws
+        ).loops
+        return views.reshape(loops, -1, *views.shape[1:])
 
-    def _is_copy(self, query: Message, match: Match) -> bool:
-        if match.score < _COPY_SCORE or match.triangles > _MAX_COPY_TRIANGLES:
+    def _is_copy(self, query: Query, match: Match) -> bool:
+        if match.score < _COPY_SCORE or match.triangles > _COPY_LIMITS.triangles:
             return False
-        key = f"{match.path} {match.name}"
-        if key not in self._known:
-            self._known[key] = False
-            with suppress(LookalikeError, OSError):
-                mesh = self._source(query).mesh
-                if (
-                    len(mesh.triangles) <= _MAX_COPY_TRIANGLES
-                    and match.path.stat().st_size <= _MAX_COPY_BYTES
-                ):
-                    other = _read_asset(match.path, match.name, match.kind).mesh
-                    first, second = (Shape(normalise(one)[0]) for one in (mesh, other))
-                    self._known[key] = are_same(first, second)
-        return bool(self._known[key])
+        if (own := self._query_shape(query)) and match.key not in self._copies:
+            other = self._shape(StoredQuery(match))
+            self._copies[match.key] = bool(other and are_same(own, other))
+        return self._copies.get(match.key, False)
 
-
-def _read_asset(path: Path, name: str, kind: str) -> SourceAsset:
-    for found in find_assets(path, Needs(), False, Limits(), split=kind != "file"):
-        if (found.kind, display_name(found.name, path.name)) == (kind, name):
-            return found.read()
-    raise UnusableFileError(f"{path.name} no longer has '{name}'. Update its library.")
-
-
-def _tile(reader: Reader, matches: list[Match]) -> Message:
-    formats = [
-        vars(match)
-        | {
-            "path": str(match.path),
-            "library": str(match.library),
-            "members": load_members(reader.store, match.id),
-        }
-        for match in matches
-    ]
-    pixels = np.asarray(decode_thumbnail(load_thumbnail(reader.store, matches[0].id)))
-    return {"formats": formats, "pixels": pixels}
+    def _shape(self, query: Query) -> Shape | None:
+        job = job_for(query, Recipe(["surface"]), _COPY_LIMITS)
+        assets = self._engine.wait_for(self._engine.submit(job)).assets
+        return Shape(Mesh(*assets[0][1]["surface"])) if assets else None

@@ -1,25 +1,46 @@
-"""The background Blender behind the panel. See `client` for the other end."""
+"""The background process behind the panel. See `client` for the other end.
+
+It opens no asset file itself: supervised workers do that.
+"""
 
 import itertools
-import json
 import os
 import queue
 import shutil
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING
 
 from ...core.errors import LookalikeError
+from ..process import guard
+from ..process.launch import Start, core_count
 from ..process.priority import lower_priority
-from ..process.wire import Message
 from . import spool
+from .messages import (
+    Done,
+    Forget,
+    Indexed,
+    IndexFolders,
+    Locate,
+    Progress,
+    Reply,
+    Request,
+    Search,
+    Survey,
+)
+
+if TYPE_CHECKING:
+    from .finder import Finder
+
+# Beyond what its workers may take. Only a share that has stalled makes the service itself wait.
+_SECONDS_TO_ANSWER = 180
 
 
-def serve(wake_ups: IO[bytes], _: IO[bytes], settings_json: str) -> None:
-    settings = json.loads(settings_json)
-    folder, numbers = Path(settings["folder"]), itertools.count()
+def serve(wake_ups: IO[bytes], _: IO[bytes], start: Start) -> None:
+    folder, numbers = Path(start.folder), itertools.count()
     pending: queue.SimpleQueue[None] = queue.SimpleQueue()
 
     def listen() -> None:
@@ -29,65 +50,67 @@ def serve(wake_ups: IO[bytes], _: IO[bytes], settings_json: str) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         os._exit(0)
 
-    def reply(message: Message) -> None:
+    def reply(message: Reply) -> None:
         spool.post(folder / str(next(numbers)), message)
 
-    threading.Thread(target=listen, daemon=True).start()
-    finder = None
-    if settings["renderer"]:
-        from ...bpy_render.studio import Studio
-
-        studio = Studio(settings["renderer"])
-    reply({"hello": True})
-    if settings["renderer"]:
+    @cache
+    def finder() -> "Finder":
         from .finder import Finder
 
-        finder = Finder(studio, settings["threads"], (folder / "hurry").exists)
+        return Finder((folder / spool.HURRY).exists)
+
+    threading.Thread(target=listen, daemon=True).start()
     while True:
         pending.get()
-        request = spool.collect(folder / "request")
-        assert request
-        ending: Message = {"last": True}
+        ending = Done()
         try:
-            for message in _answer(request, finder, reply):
-                reply(message)
+            _answer(spool.collect(folder / spool.REQUEST), finder, reply)
         except (LookalikeError, OSError) as error:
-            ending["error"] = str(error)
+            ending = Done(str(error))
         except Exception as error:  # The panel must hear of it, or it would wait for ever.
             traceback.print_exc()
-            ending["error"] = f"Unexpected {type(error).__name__}: {error}"
+            ending = Done(f"Unexpected {type(error).__name__}: {error}")
+        guard.stop_clock()
         reply(ending)
 
 
-def _answer(request: Message, finder: Any, reply: Any) -> Iterator[Message]:
-    action = request.pop("do")
-    if action == "index":
-        _index(request, reply)
-    elif action == "forget":
-        from ..jobs.library import remove_library
+def _answer(
+    request: Request, finder: Callable[[], "Finder"], reply: Callable[[Reply], None]
+) -> None:
+    from ..jobs.library import move_library, remove_library
 
-        remove_library(request["folder"], request["index"])
-    elif action == "locate":
-        from ..jobs.library import move_library
+    def reply_in_time(replies: Iterable[Reply]) -> None:
+        guard.restart_clock(_SECONDS_TO_ANSWER)
+        for message in replies:
+            reply(message)
+            guard.restart_clock(_SECONDS_TO_ANSWER)
 
-        move_library(request["folder"], request["to"], request["index"])
-    else:
-        yield from getattr(finder, action)(**request)
+    match request:
+        case Survey():
+            reply_in_time(finder().survey(request))
+        case Search():
+            reply_in_time(finder().search(request))
+        case IndexFolders():
+            _index(request, reply)
+        case Forget():
+            remove_library(request.folder, request.index)
+        case Locate():
+            move_library(request.folder, request.to, request.index)
 
 
-def _index(request: Message, reply: Any) -> None:
+def _index(request: IndexFolders, reply: Callable[[Reply], None]) -> None:
     from ...core.index.absences import CONFIRM
     from ..jobs.index import index_folders
-    from ..process.launch import core_count
 
     lower_priority()
     report = index_folders(
-        request["folders"],
-        request["index"],
+        request.folders,
+        request.index,
         jobs=min(max(2, core_count() - 1), 8, core_count()),
-        retry=request["retry"],
-        allow_removals=request.get("allow_removals", False),
-        progress=lambda done, total: reply({"done": done, "total": total}),
+        retry=request.retry,
+        allow_removals=request.allow_removals,
+        progress=lambda done, total: reply(Progress(done, total)),
     )
-    failed = [[str(one.path), one.reason.replace(f"; {CONFIRM}", "")] for one in report.failed]
-    reply({"failed": failed, "in_doubt": report.in_doubt})
+    # The panel has a button in place of the option.
+    failed = {str(one.path): one.reason.replace(f"; {CONFIRM}", "") for one in report.failed}
+    reply(Indexed(failed, report.in_doubt))

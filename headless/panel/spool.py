@@ -4,17 +4,21 @@ A pipe holds too little for a mesh or a page of thumbnails, and a GUI cannot wai
 """
 
 from pathlib import Path
+from typing import Any
 
 from ...core.files import replacing
 from ..process import wire
 
+# Replies are named by their numbers. The second file only says that a search is waiting.
+REQUEST, HURRY = "request", "hurry"
 
-def post(path: Path, message: wire.Message) -> None:
+
+def post(path: Path, message: object) -> None:
     with replacing(path) as partial, partial.open("wb") as file:
         wire.send(file, message)
 
 
-def collect(path: Path) -> wire.Message | None:
+def collect(path: Path) -> Any:
     """The message at `path`, which is removed; None if it has not come yet."""
     if not path.exists():
         return None

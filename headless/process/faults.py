@@ -2,14 +2,17 @@
 
 import re
 import signal
+import sys
 import traceback
 from dataclasses import dataclass
 
 from ...core.assets import Fault
 from ...core.errors import LookalikeError, MissingFileError, UnusableFileError
 from ...core.limits import Limits
-from . import guard
 
+# What `guard` logs when the time is up, and when a quarter of it has been spent computing.
+_TIMED_OUT = re.compile(r"Timeout \(\d+:\d\d")
+_KEPT_BUSY = chr(signal.SIGVTALRM) if sys.platform != "win32" else ""
 _NO_MEMORY = re.compile(
     "alloc.* returns null|bad.alloc|MemoryError|out of memory|insufficient memory|"
     "(cannot|unable to|failed to) allocate|allocation (still )?failed|failed to map segment|"
@@ -37,7 +40,7 @@ class Death(Exception):
 
     @property
     def timed_out(self) -> bool:
-        return bool(guard.TIMED_OUT.search(self.log))
+        return bool(_TIMED_OUT.search(self.log))
 
     @property
     def crashed(self) -> bool:
@@ -59,7 +62,7 @@ class Death(Exception):
         """Once a file has been read into plain arrays, a crash is no longer its doing."""
         if self.timed_out:
             reason = f"it took longer than the limit of {limits.seconds:g} seconds"
-            return Fault(reason, passing=guard.KEPT_BUSY not in self.log)
+            return Fault(reason, passing=_KEPT_BUSY not in self.log)
         if _NO_MEMORY.search(self.log):
             return Fault(limits.out_of_memory, passing=True)
         if self.crashed and was_reading:

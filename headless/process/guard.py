@@ -2,7 +2,6 @@
 
 import faulthandler
 import os
-import re
 import signal
 import sys
 from functools import cache
@@ -12,10 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from ...core.limits import Limits
-
-# What the log gets when the time is up, and when a quarter of it has been spent computing.
-TIMED_OUT = re.compile(r"Timeout \(\d+:\d\d")
-KEPT_BUSY = chr(signal.SIGVTALRM) if sys.platform != "win32" else ""
 
 
 def limit_memory(limits: Limits) -> None:

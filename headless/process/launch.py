@@ -5,10 +5,10 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib import util
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from ...core.errors import BlenderError
 
@@ -18,6 +18,24 @@ SYSTEM_LIBRARIES_REMEDY = (
     "On Debian or Ubuntu, install libgl1 libegl1 libgl1-mesa-dri libsm6 libxfixes3 libxi6 "
     "libxrender1 libxkbcommon0 libgomp1"
 )
+
+
+@dataclass(frozen=True)
+class Start:
+    """What a background process is told: to run `serve` of the headless module `role`."""
+
+    role: str
+    threads: int = 1
+    renderer: str = ""
+    folder: str = ""
+
+
+@dataclass(frozen=True)
+class Python:
+    executable: str = sys.executable
+
+    def start(self, start: Start, log: IO[bytes]) -> subprocess.Popen[bytes]:
+        return _start([self.executable, "-P", _SCRIPT], start, log, {})
 
 
 @dataclass(frozen=True)
@@ -50,16 +68,14 @@ class Blender:
 
         return f"bpy {metadata.version('bpy')}"
 
-    def start(
-        self, role: str, settings: dict[str, Any], log: IO[bytes], threads: int
-    ) -> subprocess.Popen[bytes]:
-        """Run `serve` of the headless module `role`, with pipes to and from it."""
+    def start(self, start: Start, log: IO[bytes]) -> subprocess.Popen[bytes]:
+        """With pipes to and from it."""
         if not self.executable:
-            return start_python(sys.executable, role, log, threads, settings)
+            return Python().start(start, log)
         command = [self.executable, "--background", "--factory-startup", "--disable-autoexec"]
-        command += ["--threads", str(threads), "--python-use-system-env", "--python", _SCRIPT, "--"]
+        command += ["--threads", str(start.threads), "--python-use-system-env"]
         paths = {"PYTHONPATH": self.packages, "PYTHONNOUSERSITE": "1", "PYTHONHOME": ""}
-        return _start(command, role, settings, log, threads, paths)
+        return _start([*command, "--python", _SCRIPT, "--"], start, log, paths)
 
 
 def runs_in_blender() -> bool:
@@ -67,25 +83,14 @@ def runs_in_blender() -> bool:
     return "bpy" in sys.modules and bool(sys.modules["bpy"].app.binary_path)
 
 
-def start_python(
-    python: str, role: str, log: IO[bytes], threads: int, settings: dict[str, Any] | None = None
-) -> subprocess.Popen[bytes]:
-    return _start([python, "-P", _SCRIPT], role, settings or {}, log, threads, {})
-
-
 def _start(
-    command: list[str],
-    role: str,
-    settings: dict[str, Any],
-    log: IO[bytes],
-    threads: int,
-    variables: dict[str, str],
+    command: list[str], start: Start, log: IO[bytes], variables: dict[str, str]
 ) -> subprocess.Popen[bytes]:
     environment = os.environ | variables | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     # For Mesa's software renderer, 0 means no thread but the caller's.
-    environment["LP_NUM_THREADS"] = str(threads if threads > 1 else 0)
+    environment["LP_NUM_THREADS"] = str(start.threads if start.threads > 1 else 0)
     return subprocess.Popen(
-        [*command, role, json.dumps(settings | {"threads": threads})],
+        [*command, json.dumps(asdict(start))],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=log,

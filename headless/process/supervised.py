@@ -9,7 +9,7 @@ from typing import IO, Any
 from ...core.errors import BlenderError
 from . import wire
 from .faults import Death
-from .launch import SYSTEM_LIBRARIES_REMEDY, Blender, renderers
+from .launch import SYSTEM_LIBRARIES_REMEDY, Blender, Python, Start, renderers
 
 _KILLS_BORNE = 2
 
@@ -26,8 +26,10 @@ class Ready:
 class Supervised:
     """Runs `serve` of the module `role`. It is started on first use, and again after it dies."""
 
-    def __init__(self, blender: Blender, role: str, threads: int = 1, draws: bool = True) -> None:
-        self._blender, self._role, self._threads = blender, role, threads
+    def __init__(
+        self, host: Blender | Python, role: str, threads: int = 1, draws: bool = True
+    ) -> None:
+        self._host, self._role, self._threads = host, role, threads
         self._renderers = renderers() if draws else [""]
         self._process: subprocess.Popen[bytes] | None = None
         self._log: IO[bytes] = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - lives as we do
@@ -42,9 +44,8 @@ class Supervised:
                 raise BlenderError("the worker was stopped")
             self._bury()
             self._clear_log()
-            process = self._process = self._blender.start(
-                self._role, {"renderer": self._renderers[0]}, self._log, self._threads
-            )
+            start = Start(self._role, self._threads, self._renderers[0])
+            process = self._process = self._host.start(start, self._log)
             assert process.stdout
             try:
                 wire.await_greeting(process.stdout)
@@ -55,6 +56,8 @@ class Supervised:
                     kills += 1
                 elif len(self._renderers) > 1:
                     del self._renderers[0]
+                elif not start.renderer:
+                    raise BlenderError(f"a helper does not start: {death.last_words}") from None
                 else:
                     raise BlenderError(
                         f"Blender does not start: {death.last_words}. {SYSTEM_LIBRARIES_REMEDY}"

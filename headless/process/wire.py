@@ -13,8 +13,6 @@ from typing import IO, Any
 
 import numpy as np
 
-Message = dict[str, Any]
-
 # Blender prints to stdout before any script can stop it. Messages start after this line.
 GREETING = b"lookalike-wire\n"
 _LENGTHS = struct.Struct("<QQ")

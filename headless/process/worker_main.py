@@ -1,10 +1,11 @@
-"""The script that a background Blender runs to become a worker or the panel's service.
+"""The script that every background process runs.
 
-It loads the package from the folder around it, so that it needs no installing in that Blender.
+It loads the package from the folder around it, so that it needs no installing in a Blender.
 """
 
 import ctypes
 import importlib
+import json
 import os
 import signal
 import sys
@@ -27,11 +28,11 @@ def main() -> None:
         ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
     package = sys.modules["lookalike"] = types.ModuleType("lookalike")
     package.__path__ = [str(Path(__file__).absolute().parents[2])]
-    role, settings = sys.argv[-2:]
     status = 0
     try:
-        module = importlib.import_module(f"lookalike.headless.{role}")
-        module.serve(requests, replies, settings)
+        launch = importlib.import_module("lookalike.headless.process.launch")
+        start = launch.Start(**json.loads(sys.argv[-1]))
+        importlib.import_module(f"lookalike.headless.{start.role}").serve(requests, replies, start)
     except (EOFError, BrokenPipeError):
         pass
     except BaseException:

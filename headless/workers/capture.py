@@ -11,9 +11,7 @@ from ...bpy_render.traits import asset_traits
 from ...core.assets import Facts
 from ...core.geometry.mesh import Y_TO_Z, normalise
 from ...core.geometry.upright import stands_on_y
-from ...core.pictures.loops import ViewSettings
-from ..process.wire import Message
-from .jobs import Captured, Recipe
+from .jobs import Captured, Drawn, Recipe
 from .networks import Networks
 
 
@@ -21,20 +19,19 @@ def capture(
     source: SourceAsset, recipe: Recipe, studio: Studio, networks: Networks | None
 ) -> Captured:
     surface, size = normalise(source.mesh)
-    made = {"traits": asset_traits(source, surface, size)} if "traits" in recipe.products else {}
-    asset: Message = {"vertices": surface.vertices, "triangles": surface.triangles}
+    bare = replace(surface, colours=None)
+    traits = asset_traits(source, surface, size) if "traits" in recipe.products else {}
     if networks:
-        networks.begin(recipe.products, asset)
-    if recipe.needs_views:
-        asset["views"] = studio.views(surface, ViewSettings(**recipe.views))
-    y_up = False
+        networks.begin(recipe, bare)
+    views = {name: studio.views(surface, settings) for name, settings in recipe.views.items()}
+    y_up, picture = False, None
     if "thumbnail" in recipe.products:
         y_up = source.y_up_habit is not None and stands_on_y(surface, source.y_up_habit)
         if surface.colours is None:
             surface = replace(surface, colours=np.broadcast_to(CLAY, surface.triangles.shape))
         if y_up:
             surface, size = surface.turned(Y_TO_Z), size[[0, 2, 1]]
-        asset["picture"] = studio.thumbnail(surface) if source.preview is None else source.preview
+        picture = studio.thumbnail(surface) if source.preview is None else source.preview
     triangles = len(source.mesh.triangles)
     facts = Facts(
         source.kind,
@@ -46,6 +43,5 @@ def capture(
         y_up,
         source.members,
     )
-    if networks:
-        return Captured(facts, made | networks.compute(recipe.products, asset))
-    return Captured(facts, made, asset)
+    drawn = Drawn(bare, views, picture, traits)
+    return Captured(facts, networks.compute(recipe, drawn) if networks else drawn)

@@ -10,7 +10,7 @@ from ...core.learning.cached import Cached
 from ...core.limits import Limits
 from ..process import guard, wire
 from ..process.faults import Death, fault_of
-from ..process.launch import Blender, runs_in_blender
+from ..process.launch import Blender, Python, Start, runs_in_blender
 from ..process.supervised import Ready, Supervised
 
 _KEPT_SHAPES, _KEPT_TRIANGLES = 16, 100_000
@@ -28,7 +28,7 @@ class Comparer(Supervised):
     def __init__(self) -> None:
         # It needs our libraries and no bpy, so it does not run in a Blender that the user names.
         super().__init__(
-            Blender.find() if runs_in_blender() else Blender(), "workers.comparer", draws=False
+            Blender.find() if runs_in_blender() else Python(), "workers.comparer", draws=False
         )
 
     def compare(self, comparison: Comparison) -> bool | Fault:
@@ -42,7 +42,7 @@ class Comparer(Supervised):
         return verdict
 
 
-def serve(requests: IO[bytes], replies: IO[bytes], settings_json: str) -> None:
+def serve(requests: IO[bytes], replies: IO[bytes], start: Start) -> None:
     from ...core.geometry.congruence import Shape, are_near, are_same
 
     replies.write(wire.GREETING)

@@ -56,7 +56,7 @@ class _Station(distributed.WorkerPlugin):
         thread = threading.get_ident()
         if thread not in self._workers:
             self._workers[thread] = Supervisor(Blender.find(self._executable))
-        models = {kind: str(self._folder / kind) for kind in job.recipe.models}
+        models = {kind: self._folder / kind for kind in job.recipe.models}
         return self._workers[thread].run(replace(job, recipe=replace(job.recipe, models=models)))
 
 

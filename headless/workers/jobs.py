@@ -1,37 +1,49 @@
 """What a worker is asked to make of a file, and what it answers. All of it can cross a pipe."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ...core.assets import Asset, Facts, Fault, Needs, Reading, in_words
-from ...core.descriptors.shape import view_settings
+from ...core.descriptors.table import DESCRIPTORS
+from ...core.geometry.mesh import Array, Mesh
 from ...core.limits import Limits
-from ...core.models.model_folder import KINDS
+from ...core.models.model_folder import read_manifest, view_settings
+from ...core.pictures.loops import ViewSettings
+from ...core.traits import Trait
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """`products` are named by the `_make_` methods of `Networks`; `views` are `ViewSettings`."""
+    """`products` are descriptors, by their names in `models`, and what else `Networks` can make.
+
+    `views` has the settings for each model whose views are drawn.
+    """
 
     products: list[str]
-    models: dict[str, str] = field(default_factory=dict)
-    views: dict[str, Any] = field(default_factory=dict)
+    models: dict[str, Path] = field(default_factory=dict)
+    views: dict[str, ViewSettings] = field(default_factory=dict)
 
     @classmethod
     def of(cls, models: dict[str, Path], products: list[str]) -> "Recipe":
-        views = asdict(view_settings(models["shape"])) if "shape" in models else {}
-        return cls(products, {kind: str(folder) for kind, folder in models.items()}, views)
+        views = {
+            name: view_settings(folder)
+            for name, folder in models.items()
+            if (name in products or "views" in products)
+            and DESCRIPTORS[read_manifest(folder)["descriptor"]].draws
+        }
+        return cls(products, models, views)
 
     @property
-    def needs_views(self) -> bool:
-        return not {"shape", "features", "views"}.isdisjoint(self.products)
+    def descriptors(self) -> list[str]:
+        return [name for name in self.products if name in self.models]
 
 
 @dataclass(frozen=True)
 class Job:
     """With `split`, each top-level object of a file without marked assets is an asset.
 
+    A job is for a `mesh` instead, or for `only` the asset of that name and `only_kind`, if given.
     After a worker has died, the next goes on from the asset at `start`, and evaluates the assets
     `apart`, so that the one that kills it is known.
     """
@@ -40,6 +52,9 @@ class Job:
     recipe: Recipe
     limits: Limits = field(default_factory=Limits)
     split: bool = False
+    mesh: Mesh | None = None
+    only: str | None = None
+    only_kind: str = "file"
     start: int = 0
     apart: bool = False
 
@@ -59,12 +74,21 @@ class Extracted:
 
 
 @dataclass(frozen=True)
+class Drawn:
+    """All that Blender contributes to an asset's products. `views` are by their models' names."""
+
+    surface: Mesh
+    views: dict[str, Array]
+    picture: Array | None
+    traits: dict[str, Trait]
+
+
+@dataclass(frozen=True)
 class Captured:
-    """What was `made` of an asset. A worker without our libraries leaves `inputs` to go on from."""
+    """An asset's products. A worker that lacks our libraries leaves them to its supervisor."""
 
     facts: Facts
-    made: dict[str, Any]
-    inputs: dict[str, Any] = field(default_factory=dict)
+    products: dict[str, Any] | Drawn
 
 
 @dataclass(frozen=True)
@@ -86,13 +110,17 @@ class Outcome:
     def failure(self) -> str:
         return in_words(self.faults)
 
-    def reading(self) -> Reading:
+    @classmethod
+    def of(cls, reading: Reading) -> "Outcome":
         assets = [
-            Asset(
-                facts,
-                {kind: made[kind] for kind in KINDS if kind in made},
-                bytes(made.get("thumbnail", b"")),
-            )
-            for facts, made in self.assets
+            (one.facts, one.descriptors | {"thumbnail": one.thumbnail}) for one in reading.assets
         ]
+        return cls(assets, reading.faults, reading.needs)
+
+    def reading(self) -> Reading:
+        """For a recipe of descriptors, with or without a thumbnail."""
+        assets = []
+        for facts, made in self.assets:
+            descriptors = {name: one for name, one in made.items() if name != "thumbnail"}
+            assets.append(Asset(facts, descriptors, made.get("thumbnail", b"")))
         return Reading(assets, self.faults, self.needs)

@@ -1,80 +1,80 @@
 """The parts of describing an asset that need more than Blender's own numpy."""
 
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from ...core.geometry.mesh import Mesh
+from ...core.descriptors.table import DESCRIPTORS, Describe, Descriptor
+from ...core.geometry.mesh import Array, Mesh
 from ...core.geometry.upright import stance, up_scores
-from ..process.wire import Message
+from ...core.models.model_folder import read_manifest
+from .jobs import Drawn, Recipe
+
+# Enough for two indexes with different models. Those of a replaced index are let go in time.
+_MODELS_KEPT = 2 * len(DESCRIPTORS)
+SPECTRAL = "spectral:"
 
 
 class Networks:
-    """`compute` takes and returns plain data, so that it can also be called through a pipe."""
-
-    def __init__(self, models: dict[str, str], threads: int) -> None:
-        self.models, self._threads = models, threads
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
         self._aside = ThreadPoolExecutor(1)
+        self._begun: dict[str, Future[Array]] = {}
+        self._model = lru_cache(_MODELS_KEPT)(self._load)
+        self._trunk = lru_cache(1)(self._load_trunk)
 
-    def compute(self, products: list[str], asset: Message) -> Message:
-        """Make `products` from the asset's "views", "vertices" and "triangles" and "picture"."""
-        made = {}
-        # Last, so that a spectrum that is under way is not waited for.
-        for product in sorted(set(products) - {"traits"}, key="pose".__eq__):
-            name, *details = product.split(":")
-            made[product] = getattr(self, f"_make_{name}")(asset, *details)
-        return made
+    def begin(self, recipe: Recipe, surface: Mesh) -> None:
+        """Start on the descriptors that can use only one core, while the views are drawn."""
+        self._begun = {}
+        for name in recipe.descriptors if self._threads > 1 else []:
+            descriptor, describe = self._model(recipe.models[name])
+            if descriptor.uses_one_core:
+                self._begun[name] = self._aside.submit(describe, surface, None)
 
-    def begin(self, products: list[str], asset: Message) -> None:
-        """The spectrum can use only one core, so it starts while the views are still to come."""
-        if self._threads > 1 and "pose" in products:
-            asset["pending pose"] = self._aside.submit(self._pose.describe, _surface(asset))
+    def compute(self, recipe: Recipe, drawn: Drawn) -> dict[str, Any]:
+        begun, self._begun = self._begun, {}
+        made = {
+            name: self._make(name, recipe, drawn) for name in recipe.products if name not in begun
+        }
+        return made | {name: pending.result() for name, pending in begun.items()}
 
-    def _make_shape(self, asset: Message) -> Any:
-        return self._shape.describe(asset["views"])
+    def _make(self, name: str, recipe: Recipe, drawn: Drawn) -> Any:
+        if name in recipe.models:
+            return self._model(recipe.models[name])[1](drawn.surface, drawn.views.get(name))
+        if name.startswith(SPECTRAL):
+            from ...core.spectral.features import pose_features
 
-    def _make_features(self, asset: Message) -> Any:
-        return [part.astype("float16") for part in self._shape.features(asset["views"])]
+            return pose_features(drawn.surface, name.removeprefix(SPECTRAL))
+        if name == "features":
+            ((model, views),) = drawn.views.items()
+            features = self._trunk(recipe.models[model]).features(views)
+            return [part.astype("float16") for part in features]
+        return _PLAIN_PRODUCTS[name](drawn)
 
-    def _make_pose(self, asset: Message) -> Any:
-        pending = asset.get("pending pose")
-        return pending.result() if pending else self._pose.describe(_surface(asset))
+    def _load(self, folder: Path) -> tuple[Descriptor, Describe]:
+        descriptor = DESCRIPTORS[read_manifest(folder)["descriptor"]]
+        return descriptor, descriptor.load(folder, self._threads)
 
-    def _make_spectral(self, asset: Message, kind: str) -> Any:
-        from ...core.spectral.features import pose_features
-
-        return pose_features(_surface(asset), kind)
-
-    def _make_stance(self, asset: Message) -> Any:
-        return stance(_surface(asset))
-
-    def _make_up(self, asset: Message) -> Any:
-        return int(up_scores(_surface(asset)).argmax())
-
-    def _make_thumbnail(self, asset: Message) -> Any:
-        from ...core.pictures.pictures import encode_thumbnail
-
-        return encode_thumbnail(asset["picture"])
-
-    def _make_views(self, asset: Message) -> Any:
-        return asset["views"]
-
-    def _make_surface(self, asset: Message) -> Any:
-        return [asset["vertices"], asset["triangles"]]
-
-    @cached_property
-    def _shape(self) -> Any:
+    def _load_trunk(self, folder: Path) -> Any:
         from ...core.descriptors.shape import ShapeModel
 
-        return ShapeModel(Path(self.models["shape"]), self._threads)
-
-    @cached_property
-    def _pose(self) -> Any:
-        from ...core.descriptors.pose import PoseModel
-
-        return PoseModel(Path(self.models["pose"]))
+        return ShapeModel(folder, self._threads)
 
 
-def _surface(asset: Message) -> Mesh:
-    return Mesh(asset["vertices"], asset["triangles"])
+def _thumbnail(drawn: Drawn) -> bytes:
+    from ...core.pictures.pictures import encode_thumbnail
+
+    assert drawn.picture is not None
+    return encode_thumbnail(drawn.picture)
+
+
+_PLAIN_PRODUCTS: dict[str, Callable[[Drawn], Any]] = {
+    "thumbnail": _thumbnail,
+    "traits": lambda drawn: drawn.traits,
+    "views": lambda drawn: next(iter(drawn.views.values())),
+    "surface": lambda drawn: [drawn.surface.vertices, drawn.surface.triangles],
+    "stance": lambda drawn: stance(drawn.surface),
+    "up": lambda drawn: int(up_scores(drawn.surface).argmax()),
+}

@@ -7,7 +7,7 @@ from ...core.errors import ModelError
 from ..process.faults import Death, fault_of
 from ..process.launch import Blender
 from ..process.supervised import Supervised
-from .jobs import Begun, Captured, Extracted, Finished, Job, Outcome
+from .jobs import Begun, Captured, Drawn, Extracted, Finished, Job, Outcome
 from .networks import Networks
 
 
@@ -26,7 +26,7 @@ class _Progress:
 class Supervisor(Supervised):
     def __init__(self, blender: Blender, threads: int = 1) -> None:
         super().__init__(blender, "workers.worker", threads)
-        self._networks = Networks({}, threads)
+        self._networks = Networks(threads)
 
     def run(self, job: Job) -> Outcome:
         outcome = Outcome()
@@ -81,12 +81,10 @@ class Supervisor(Supervised):
 
     def _finish(self, job: Job, asset: Captured, outcome: Outcome, progress: _Progress) -> None:
         """Run the networks, if the worker's Blender could not."""
-        made = asset.made
-        if asset.inputs:
-            if self._networks.models != job.recipe.models:
-                self._networks = Networks(job.recipe.models, self._threads)
+        made = asset.products
+        if isinstance(made, Drawn):
             try:
-                made = made | self._networks.compute(job.recipe.products, asset.inputs)
+                made = self._networks.compute(job.recipe, made)
             except Exception as error:  # Numerical libraries raise anything at all.
                 outcome.faults.append(progress.blame(fault_of(error, job.limits, False)))
                 return

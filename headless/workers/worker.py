@@ -1,20 +1,21 @@
 """A worker's side of the pipe: it reads files, and answers for each asset."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from importlib import util
 from pathlib import Path
 from typing import IO
 
 import bpy
 
-from ...bpy_render.reading import find_assets
+from ...bpy_render.reading import FoundAsset, SourceAsset, find_assets
 from ...bpy_render.studio import Studio
-from ...core.assets import Fault, Needs
-from ...core.errors import LookalikeError, NoSurfaceError
+from ...core.assets import Fault, Needs, display_name
+from ...core.errors import LookalikeError, NoSurfaceError, UnusableFileError
 from ..process import guard, wire
 from ..process.faults import fault_of
+from ..process.launch import Start
 from ..process.supervised import Ready
 from .capture import capture
 from .jobs import Begun, Extracted, Finished, Job
@@ -23,23 +24,20 @@ from .networks import Networks
 _SECONDS_TO_START = 300
 
 
-def serve(requests: IO[bytes], replies: IO[bytes], settings_json: str) -> None:
-    settings = json.loads(settings_json)
+def serve(requests: IO[bytes], replies: IO[bytes], start: Start) -> None:
     replies.write(wire.GREETING)
     guard.restart_clock(_SECONDS_TO_START)
-    studio = Studio(settings["renderer"])
+    studio = Studio(start.renderer)
     # A Blender that has none of our libraries leaves the networks to its supervisor.
     computes = all(util.find_spec(name) for name in ("onnxruntime", "scipy", "PIL"))
     guard.stop_clock()
-    wire.send(replies, Ready(bpy.app.version_string, settings["renderer"], studio.device))
-    networks = Networks({}, 1)
+    wire.send(replies, Ready(bpy.app.version_string, start.renderer, studio.device))
+    networks = Networks(start.threads) if computes else None
     while True:
         job: Job = wire.receive(requests)
-        if networks.models != job.recipe.models:
-            networks = Networks(job.recipe.models, settings["threads"])
         ending = Finished()
         try:
-            for reply in _work(job, studio, networks if computes else None):
+            for reply in _work(job, studio, networks):
                 wire.send(replies, reply)
         except LookalikeError as error:
             ending = Finished(str(error))
@@ -50,10 +48,9 @@ def serve(requests: IO[bytes], replies: IO[bytes], settings_json: str) -> None:
 def _work(job: Job, studio: Studio, networks: Networks | None) -> Iterator[object]:
     needs, limits = Needs(), job.limits
     guard.restart_clock(limits.seconds)
-    coloured = "thumbnail" in job.recipe.products
     try:
         guard.limit_memory(limits)
-        assets = find_assets(Path(job.path), needs, coloured, limits, job.split, job.apart)
+        assets = _find(job, needs)
     except Exception as error:  # Importers raise anything at all for a damaged file.
         yield needs
         yield fault_of(error, limits, was_reading=True)
@@ -80,3 +77,18 @@ def _work(job: Job, studio: Studio, networks: Networks | None) -> Iterator[objec
     if len(surfaceless) == len(assets):
         yield surfaceless[0]
     yield needs
+
+
+def _find(job: Job, needs: Needs) -> list[FoundAsset]:
+    if job.mesh:
+        job.limits.check_triangles(len(job.mesh.triangles))
+        return [FoundAsset("file", "", partial(SourceAsset, job.mesh))]
+    path, coloured = Path(job.path), "thumbnail" in job.recipe.products
+    apart = job.apart or job.only is not None
+    assets = find_assets(path, needs, coloured, job.limits, job.split, apart)
+    if job.only is None:
+        return assets
+    for asset in assets:
+        if (asset.kind, display_name(asset.name, path.name)) == (job.only_kind, job.only):
+            return [asset]
+    raise UnusableFileError(f"{path.name} no longer has '{job.only}'; index it again")

@@ -5,15 +5,19 @@ import json
 import shutil
 import time
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import bpy
 import numpy as np
 import psutil
 import pytest
+from layouts import Layout, draw_panels
 from mathutils import Euler, Matrix
-from shapes import add_object, box, chair, lamp, obj_text, save, table
+from shapes import add_object, box, chair, hanging_file, lamp, moved, obj_text, save, table
 
+from lookalike.core.formats.off import write_off
 from lookalike.core.geometry.mesh import Y_TO_Z
 from lookalike.core.models.default_models import with_defaults
 from lookalike.headless import api
@@ -22,6 +26,10 @@ from lookalike.headless.jobs.extension import this_platform, write_zip
 # It can be found only once bpy has been imported.
 addon_utils = importlib.import_module("addon_utils")
 MODULE = "bl_ext.tests.lookalike"
+
+
+def addon(module):
+    return importlib.import_module(f"{MODULE}.blender_addon.{module}")
 
 
 def settle(session):
@@ -35,7 +43,7 @@ def settle(session):
 def shown(session):
     settle(session)
     assert not session.results.error
-    return [tile.asset["name"] for tile in session.results.tiles]
+    return [tile.asset.name for tile in session.results.tiles]
 
 
 def find(session, *objects):
@@ -50,7 +58,7 @@ def find(session, *objects):
 def tile_of(session, name, suffix=None):
     place = shown(session).index(name)
     if suffix:
-        suffixes = [Path(asset["path"]).suffix for asset in session.results.tiles[place].formats]
+        suffixes = [asset.path.suffix for asset in session.results.tiles[place].choices]
         bpy.ops.lookalike.choose_format(tile=place, format=suffixes.index(suffix))
     return place
 
@@ -99,7 +107,7 @@ def installed(tmp_path_factory, assets):
     repository.use_custom_directory = True
     addon_utils.enable(MODULE, default_set=True, handle_error=pytest.fail)
     bpy.context.preferences.addons[MODULE].preferences.own_index = str(folder / "index")
-    session = importlib.import_module(f"{MODULE}.blender_addon.session").session
+    session = addon("session").session
     bpy.ops.lookalike.add_library(directory=str(assets))
     settle(session)
     yield session
@@ -114,34 +122,45 @@ def session(installed, scene):
 
 
 def test_libraries_and_failures_are_listed(session, assets, tmp_path):
-    assert [(one["root"], one["assets"]) for one in session.libraries()] == [(str(assets), 6)]
-    assert [Path(path).name for path, _ in session.failures()] == ["broken.stl"]
+    assert [(str(one.root), one.assets) for one in session.libraries()] == [(str(assets), 6)]
+    assert [Path(path).name for path in session.failures()] == ["broken.stl"]
     libraries = bpy.context.preferences.filepaths.asset_libraries
     added = libraries.new(name="Mine", directory=str(tmp_path))
     settle(session)
-    assert ["Mine", str(tmp_path)] in session.offers
+    assert ("Mine", str(tmp_path)) in [(one.name, one.folder) for one in session.offers]
     libraries.remove(added)
+
+
+def state_of(member):
+    points = [tuple(vertex.co) for vertex in member.data.vertices]
+    return (
+        points,
+        member.matrix_basis.copy(),
+        list(member.keys()),
+        member.mode,
+        len(member.modifiers),
+    )
 
 
 def test_a_search_changes_nothing_and_groups_formats(session):
     seat = add_object("mine", chair())
     seat.matrix_world = Matrix.LocRotScale((30, -4, 2), Euler((1, 2, 3)), (3, 3, 3))
     before = [len(getattr(bpy.data, kind)) for kind in ("objects", "meshes", "images", "scenes")]
-    dirty = bpy.data.is_dirty
+    scene_before = state_of(seat)
     assert find(session, seat)[0] == "chair"
     first, *others = session.results.tiles
-    assert [Path(one["path"]).suffix for one in first.formats] == [".blend", ".glb", ".fbx", ".obj"]
+    assert [one.path.suffix for one in first.choices] == [".blend", ".glb", ".fbx", ".obj"]
     assert (first.is_duplicate, [tile.is_duplicate for tile in others]) == (True, [False, False])
     assert [
         len(getattr(bpy.data, kind)) for kind in ("objects", "meshes", "images", "scenes")
     ] == before
-    assert (bpy.data.is_dirty, bpy.context.selected_objects) == (dirty, [seat])
+    assert (state_of(seat), bpy.context.selected_objects) == (scene_before, [seat])
 
 
 def test_the_query_is_the_object_as_it_looks_now(session):
     def triangles(*objects):
         find(session, *objects)
-        return len(session.results.query["triangles"])
+        return len(session.results.query.query.triangles)
 
     parent, other = add_object("parent", box()), add_object("other", box((0, 3, 0)))
     parent.modifiers.new("array", "ARRAY")
@@ -240,6 +259,121 @@ def test_a_missing_file_changes_nothing(session, assets):
     assert list(bpy.data.objects) == [mine]
 
 
+@contextmanager
+def shared(session, root, index):
+    api.index_folders(root, index)
+    bpy.ops.lookalike.add_library(directory=str(index))
+    try:
+        yield
+    finally:
+        bpy.ops.lookalike.remove_library(index=str(index))
+        settle(session)
+
+
+def test_only_what_is_the_same_model_shares_a_tile(session, tmp_path):
+    for number, pack in enumerate("abc"):
+        write_off(tmp_path / "packs" / pack / "model.off", chair(1 + number / 2))
+    for number in range(10):
+        write_off(tmp_path / "packs" / f"v{number}.off", moved(table(2), number))
+    with shared(session, tmp_path / "packs", tmp_path / "index"):
+        names = find(session, add_object("mine", table(2)))
+        assert (len(session.results.tiles[0].choices), names.count("model")) == (10, 3)
+        bpy.ops.lookalike.search_from(tile=names.index("model"))
+        assert shown(session).count("model") == 2
+
+
+def test_an_asset_under_a_linked_folder_does_not_find_itself(session, tmp_path):
+    write_off(tmp_path / "elsewhere" / "wide.off", table(3))
+    (tmp_path / "assets").mkdir()
+    (tmp_path / "assets" / "link").symlink_to(tmp_path / "elsewhere")
+    with shared(session, tmp_path / "assets", tmp_path / "index"):
+        find(session, add_object("mine", table(3)))
+        bpy.ops.lookalike.add(tile=tile_of(session, "wide"))
+        assert "wide" not in find(session, bpy.context.active_object)
+
+
+def test_a_file_that_hangs_does_not_hold_up_the_next_search(session, tmp_path):
+    path = hanging_file(tmp_path)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    session.search(addon("query").file_query(str(path), path.stem, "file"))
+    session.tick()
+    assert find(session, add_object("mine", chair(1)))[0] == "chair"
+
+
+def test_every_panel_and_menu_draws_in_every_state(session, monkeypatch):
+    def texts():
+        return " | ".join(draw_panels(addon("panels").CLASSES))
+
+    settle(session)
+    session.results = type(session.results)()
+    assert all(words in texts() for words in ("Select an object", "(6)", "Not Indexed (1)"))
+    options = bpy.context.window_manager.lookalike
+    options.show_views, options.min_triangles = True, 1
+    find(session, add_object("mine", chair()))
+    assert all(words in texts() for words in ("Similar to mine", "Duplicate", "desk", "1 set"))
+    layout = Layout()
+    addon("menus")._draw_actions(layout, 0)
+    assert {"Replace Selected", "GLB", "OBJ"} <= set(layout.texts)
+    assert "Versions and formats: 4" in addon("result_ops").describe(session.results.tiles[0])
+    options.words = "nothing"
+    assert (shown(session), "No asset passes" in texts()) == ([], True)
+    monkeypatch.setattr(session, "indexing", addon("session").Indexing([], 5, 9, time.monotonic()))
+    monkeypatch.setattr(session, "in_doubt", 2)
+    assert all(words in texts() for words in ("5 of 9 files", "Forget 2 Missing"))
+    monkeypatch.setattr(session, "indexing", None)
+    monkeypatch.setattr(session, "indexes", [])
+    assert "Choose a library" in texts()
+
+
+def test_more_results_and_the_folder_of_one(session, assets, monkeypatch):
+    find(session, add_object("mine", chair(1)))
+    session.results.count = 1
+    session.search_again()
+    assert (len(shown(session)), session.results.has_more) == (1, True)
+    bpy.ops.lookalike.more()
+    assert (len(shown(session)), session.results.has_more) == (3, False)
+    opened = []
+    blender = SimpleNamespace(
+        ops=SimpleNamespace(wm=SimpleNamespace(path_open=lambda filepath: opened.append(filepath)))
+    )
+    monkeypatch.setattr(addon("result_ops"), "bpy", blender)
+    bpy.ops.lookalike.show_file(tile=0)
+    assert opened == [str(assets)]
+
+
+def test_the_operators_that_need_a_window(session, assets):
+    """A background Blender has no clipboard, pop-up or Asset Browser, so those are stood in for."""
+    menus = []
+    context = SimpleNamespace(
+        window_manager=SimpleNamespace(popup_menu=lambda draw, title: menus.append((draw, title))),
+        asset=SimpleNamespace(
+            local_id=None,
+            full_library_path=str(assets / "kit.blend"),
+            name="lamp",
+            id_type="OBJECT",
+        ),
+    )
+    addon("library_ops").CopyFailures.execute(None, context)
+    assert context.window_manager.clipboard.startswith(f"{assets / 'broken.stl'}: ")
+    addon("search_ops").FindSimilarToAsset.execute(None, context)
+    assert sorted(shown(session)) == ["chair", "desk"]
+    addon("menus").TileMenu.execute(SimpleNamespace(tile=0), context)
+    ((draw, title),) = menus
+    draw(SimpleNamespace(layout=(layout := Layout())), context)
+    assert (title, layout.texts[0]) == (shown(session)[0], "Add at Cursor")
+
+
+def test_a_library_that_has_moved_is_located(session, library, tmp_path):
+    root = shutil.copytree(library / "lamp", tmp_path / "before")
+    with shared(session, root, tmp_path / "index"):
+        root.rename(tmp_path / "after")
+        bpy.ops.lookalike.locate_library(
+            index=str(tmp_path / "index"), folder=str(root), directory=str(tmp_path / "after")
+        )
+        settle(session)
+        assert [one.reachable for one in session.libraries() if one.root.name == "after"] == [True]
+
+
 def test_a_shared_index_is_searched_too(session, index):
     bpy.ops.lookalike.add_library(directory=str(index))
     assert find(session, add_object("mine", table(2)))[0] == "table2"
@@ -254,9 +388,9 @@ def test_cancelling_keeps_what_is_done(session, library):
         time.sleep(0.005)
     bpy.ops.lookalike.cancel_indexing()
     settle(session)
-    (partial,) = (one for one in session.libraries() if one["root"] == str(library))
-    assert 2 <= partial["assets"] < 9
-    bpy.ops.lookalike.remove_library(index=partial["index"], folder=partial["root"])
+    (partial,) = (one for one in session.libraries() if str(one.root) == str(library))
+    assert 2 <= partial.assets < 9
+    bpy.ops.lookalike.remove_library(index=partial.index, folder=str(partial.root))
     settle(session)
     assert len(session.libraries()) == 1
 
@@ -266,7 +400,7 @@ def test_missing_assets_are_kept_until_the_artist_forgets_them(session, library,
 
     def count():
         settle(session)
-        return sum(one["assets"] for one in session.libraries() if one["root"] == str(root))
+        return sum(one.assets for one in session.libraries() if str(one.root) == str(root))
 
     bpy.ops.lookalike.add_library(directory=str(root))
     assert count() == 3
@@ -275,12 +409,16 @@ def test_missing_assets_are_kept_until_the_artist_forgets_them(session, library,
     assert (count(), session.in_doubt) == (3, 3)
     bpy.ops.lookalike.forget_missing()
     assert (count(), session.in_doubt) == (0, 0)
-    bpy.ops.lookalike.remove_library(index=session.libraries()[0]["index"], folder=str(root))
+    bpy.ops.lookalike.remove_library(index=session.libraries()[0].index, folder=str(root))
     settle(session)
 
 
 def services():
-    return [child for child in psutil.Process().children() if "panel.service" in child.cmdline()]
+    return [
+        child
+        for child in psutil.Process().children()
+        if "panel.service" in " ".join(child.cmdline())
+    ]
 
 
 def test_the_service_restarts_and_disabling_leaves_nothing(session):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict
+from types import SimpleNamespace
 
 import bpy
 import numpy as np
@@ -28,7 +29,7 @@ def saved(worker, tmp_path):
         path = tmp_path / name
         ((facts, _),) = read(worker, path if path.exists() else save(path, **options)).assets
         bpy.ops.wm.read_homefile(use_empty=True)
-        return asdict(facts) | {"path": str(path), "name": facts.name or path.stem}
+        return SimpleNamespace(**asdict(facts) | {"path": path, "name": facts.name or path.stem})
 
     return describe
 
@@ -81,7 +82,7 @@ def test_instances_arrive_and_move_once(saved, name, source_is_shown):
     asset = saved(name, **({"use_instancing": True} if name == "a.usdc" else {}))
     root = add(asset)
     root.location.y = 10
-    assert len(shown(root).triangles) == asset["triangles"] >= 24
+    assert len(shown(root).triangles) == asset.triangles >= 24
     assert [corner[1] for corner in shown(root).bounds()] == pytest.approx([9.5, 10.5])
     assert not bpy.context.scene.collection.children
 
@@ -203,7 +204,8 @@ def test_every_format_takes_the_scenes_unit(saved, name):
     add_object("seat", chair())
     asset = saved(name, **({"up_axis": "Z", "forward_axis": "Y"} if name == "a.obj" else {}))
     bpy.context.scene.unit_settings.scale_length = 0.5
-    assert_box(add(asset | {"y_up": False}), np.multiply(CHAIR, 2))
+    asset.y_up = False
+    assert_box(add(asset), np.multiply(CHAIR, 2))
     assert bpy.context.scene.unit_settings.scale_length == 0.5
 
 

@@ -130,7 +130,7 @@ def test_an_artist_indexes_searches_adds_replaces_and_undoes(folder, library, sc
     wait_for(lambda: gui.ask("len(session.results.tiles) and not session.busy"))
     gui.screenshot("3-results")
     assert gui.ask(state) == untouched
-    best = gui.ask("session.results.tiles[0].asset['path']")
+    best = gui.ask("session.results.tiles[0].asset.path")
     assert "chair" in best.lower()
 
     gui.ask("bpy.context.scene.cursor.location.x = -bpy.context.object.dimensions.x * 1.5\n0")

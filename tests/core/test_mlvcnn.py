@@ -26,7 +26,9 @@ def seeded():
 
 @pytest.fixture(scope="module")
 def views(worker, library):
-    job = Job(str(library / "chair" / "chair0.off"), Recipe(["views"]))
+    job = Job(
+        str(library / "chair" / "chair0.off"), Recipe(["views"], views={"shape": ViewSettings()})
+    )
     return worker.run(job).assets[0][1]["views"].copy()
 
 

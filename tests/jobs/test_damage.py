@@ -6,9 +6,8 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from shapes import chair, contents, run
+from shapes import chair, contents, other_model, run
 
-from lookalike.core.files import SHIPPED
 from lookalike.core.formats.off import write_off
 from lookalike.headless import api
 
@@ -39,6 +38,16 @@ DAMAGE = {
         ix, "UPDATE descriptors SET vector = zeroblob(length(vector)) WHERE asset = 2"
     ),
     "lost thumbnail": lambda ix: execute(ix, "DELETE FROM thumbnails WHERE asset = 3"),
+    "changed thumbnail": lambda ix: execute(
+        ix, "UPDATE thumbnails SET image = (SELECT image FROM thumbnails WHERE asset = 1)"
+    ),
+    "garbled state": lambda ix: execute(ix, "UPDATE libraries SET state = '{\"mou?ts\": {}}'"),
+    "garbled setting": lambda ix: execute(
+        ix, "UPDATE settings SET value = '{' WHERE name = 'cache'"
+    ),
+    "garbled text": lambda ix: execute(
+        ix, "UPDATE files SET stamp = cast(x'ff' AS TEXT) WHERE id = 2"
+    ),
     "cut model": lambda ix: os.truncate(trunk(ix), 100_000),
     "zeroed model": lambda ix: zero(trunk(ix), middle(trunk(ix)), 100_000),
     "no models": lambda ix: shutil.rmtree(ix / "models"),
@@ -77,9 +86,7 @@ def test_a_damaged_model_describes_nothing(own, tmp_path):
 
 
 def test_a_trained_model_is_restored_from_a_copy(library, tmp_path):
-    trained, index = shutil.copytree(SHIPPED / "pose", tmp_path / "trained"), tmp_path / "index"
-    manifest = trained / "model.json"
-    manifest.write_text(manifest.read_text().replace("{", '{"name": "ours",', 1))
+    trained, index = other_model("pose", tmp_path / "trained"), tmp_path / "index"
     api.index_folders(library / "lamp", index, models=trained)
     shutil.rmtree(index / "models" / api.info(index).models["pose"]["id"])
     assert "--model" in api.verify(index, repair=True)[-1].remedy
@@ -132,3 +139,23 @@ def test_an_empty_index_replaces_a_full_one_only_when_allowed(own, tmp_path):
     assert api.info(share).assets == 9
     run("publish", share, "--index", index, "--allow-removals")
     assert api.info(share).assets == 0
+
+
+def test_a_repair_that_could_not_reach_its_library_is_not_published(own, tmp_path):
+    root, index = own
+    share = api.publish(tmp_path / "share", index)
+    DAMAGE["zeroed vector"](index)
+    away = root.rename(tmp_path / "away")
+    assert not api.verify(index, repair=True)[-1].ok
+    assert "since it was repaired" in run("publish", share, "--index", index, status=1)
+    away.rename(root)
+    assert api.index_folders(root, index).added == 1
+    assert api.info(api.publish(share, index)).assets == 9
+
+
+def test_an_emptied_database_is_not_taken_for_a_new_one(own):
+    root, index = own
+    os.truncate(index / "index.sqlite", 0)
+    assert "is damaged" in run("index", root, "--index", index, status=1)
+    (index / "index.sqlite").unlink()
+    assert api.index_folders(root / "lamp", index).added == 3

@@ -5,9 +5,8 @@ import shutil
 import subprocess
 
 import pytest
-from shapes import add_object, box, chair, counts, lamp, link_object, run, save, table
+from shapes import add_object, box, chair, counts, lamp, link_object, other_model, run, save, table
 
-from lookalike.core.files import SHIPPED
 from lookalike.core.formats.off import write_off
 from lookalike.headless import api
 from lookalike.headless.workers.supervisor import Supervisor
@@ -146,9 +145,7 @@ def test_a_share_that_drops_during_a_run_loses_nothing(own, monkeypatch):
 
 def test_migrating_keeps_what_is_away_and_drops_what_is_deleted(own, tmp_path):
     root, index = own
-    other = shutil.copytree(SHIPPED / "pose", tmp_path / "other")
-    manifest = other / "model.json"
-    manifest.write_text(manifest.read_text().replace("{", '{"name": "other",', 1))
+    other = other_model("pose", tmp_path / "other")
     (root / "lamp").rename(tmp_path / "away")
     (root / "chair" / "chair0.off").unlink()
     with pytest.raises(api.LookalikeError, match="keeps its old models"):

@@ -1,14 +1,12 @@
 """Lookalike deletes and overwrites only what it made."""
 
-import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
 from PIL import Image
-from shapes import chair, contents, run
+from shapes import chair, contents, other_model, run
 
-from lookalike.core.files import SHIPPED
 from lookalike.core.formats.off import write_off
 from lookalike.core.outputs import check_model_output, check_output
 from lookalike.headless import api
@@ -29,9 +27,7 @@ def test_an_index_shares_its_folder_with_the_users_files(own, tmp_path):
     theirs |= plant(
         index, "models/hero/model.json", f"models/{api.info(index).models['pose']['id']}/notes"
     )
-    other = shutil.copytree(SHIPPED / "pose", tmp_path / "other")
-    manifest = other / "model.json"
-    manifest.write_text(manifest.read_text().replace("{", '{"name": "other",', 1))
+    other = other_model("pose", tmp_path / "other")
     write_off(root / "new.off", chair(4))
     api.index_folders(root, index)
     api.migrate(index, models=other)

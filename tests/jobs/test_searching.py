@@ -1,17 +1,21 @@
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from shapes import KINDS, add_object, chair, command, lamp, moved, obj_text, run, save
+from shapes import KINDS, add_object, chair, command, lamp, moved, obj_text, other_model, run, save
 
+from lookalike.core.descriptors.both import combine
 from lookalike.core.formats.off import write_off
 from lookalike.core.geometry.mesh import Y_TO_Z
 from lookalike.core.learning import metrics
 from lookalike.core.search.ranking import rank
+from lookalike.core.search.sources import leave_one_out
 from lookalike.headless import api
 
 
@@ -70,7 +74,8 @@ def test_json_lines_for_good_bad_and_many_asset_files(index, library, scene, tmp
 
 def test_an_indexed_query_needs_neither_blender_nor_torch(index, library):
     program = (
-        "import sys; from lookalike.headless import cli, launch; launch.Blender.start = None;"
+        "import sys; from lookalike.headless import cli;"
+        "from lookalike.headless.process import launch; launch.Blender.start = None;"
         "status = cli.main(sys.argv[1:]);"
         "assert not {'bpy', 'torch'} & set(sys.modules); sys.exit(status)"
     )
@@ -137,9 +142,9 @@ def test_reranking_keeps_scores_and_puts_a_copy_first(seed, count):
     random = np.random.default_rng(seed)
     assets = {kind: unit(random.normal(size=(count, 8))) for kind in ("shape", "pose")}
     query = {kind: rows[-1] for kind, rows in assets.items()}
-    order, scores = rank(query, assets, rerank=True)
+    order, scores = rank(query, assets, True, combine)
     assert (order[0], sorted(order)) == (count - 1, list(range(count)))
-    alone = rank(query, {kind: rows[:1] for kind, rows in assets.items()}, rerank=False)[1]
+    alone = rank(query, {kind: rows[:1] for kind, rows in assets.items()}, False, combine)[1]
     assert scores[0] == pytest.approx(alone[0], abs=1e-5)
 
 
@@ -150,7 +155,61 @@ def test_reranking_follows_a_class_round_a_bend():
     rows = {"shape": unit(np.cos(along) * ends[:, 0] + np.sin(along) * ends[:, 1])}
 
     def quality(rerank):
-        orders = [rank({"shape": row}, rows, rerank)[0] for row in rows["shape"]]
+        orders = [
+            rank({"shape": row}, rows, rerank, lambda shape: shape)[0] for row in rows["shape"]
+        ]
         return metrics.retrieval_metrics(np.array(orders), labels)["map"]
 
     assert quality(True) > quality(False) + 5
+
+
+def test_measuring_ranks_each_shape_as_a_new_query():
+    rows = unit(np.random.default_rng(0).normal(size=(60, 4)))
+    orders = leave_one_out({"shape": rows}, lambda shape: shape, rerank=True)
+    # Re-ranking never moves the best match, unless the query itself is taken for that.
+    assert orders[:, 0].tolist() == np.argsort(-rows @ rows.T)[:, 1].tolist()
+
+
+def test_meshes_and_results_are_queries_too(own):
+    root, index = own
+    with api.Searcher(index) as searcher:
+        (answer,) = searcher.search(api.MeshQuery(chair(1).vertices.tolist(), chair(1).triangles))
+        assert (answer.query, answer.results[0].name) == (None, "chair1")
+        shutil.rmtree(root)
+        assert names(searcher, answer.results[-1], 1) == [answer.results[-1].name]
+        with pytest.raises(api.LookalikeError, match="a vertex that the mesh does not have"):
+            names(searcher, api.MeshQuery(chair().vertices[:5], chair().triangles))
+
+
+@pytest.mark.parametrize("has_other_models", [False, True])
+def test_several_indexes_are_searched_as_one(library, index, tmp_path, has_other_models):
+    models = [other_model("pose", tmp_path / "other")] if has_other_models else []
+    write_off(tmp_path / "more" / "stool.off", chair(1.1))
+    api.index_folders([tmp_path / "more", library / "lamp"], tmp_path / "index", models=models)
+    words = (
+        "search",
+        library / "chair" / "chair1.off",
+        "--index",
+        index,
+        "--index",
+        tmp_path / "index",
+    )
+    found = [one["name"] for one in run(*words, "-k", 20)[0]["results"]]
+    assert (found[:2], len(found), len(set(found))) == (["chair1", "stool"], 10, 10)
+    assert [one["name"] for one in run(*words, "--library", "more")[0]["results"]] == ["stool"]
+
+
+def test_versions_and_exports_are_folded_on_request(own):
+    root, index = own
+    for number in range(10):
+        edited = chair().vertices + np.random.default_rng(number).normal(0, 2e-4, (48, 3))
+        write_off(root / f"v{number}.off", moved(replace(chair(), vertices=edited), number))
+    api.index_folders(root, index)
+    words = "search", root / "chair" / "chair0.off", "--index", index, "-k", 3
+    assert "chair1" not in [one["name"] for one in run(*words)[0]["results"]]
+    results = run(*words, "--fold")[0]["results"]
+    assert [(one["name"], len(one["copies"])) for one in results] == [
+        ("chair0", 10),
+        ("chair1", 0),
+        ("chair2", 0),
+    ]

@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from shapes import chair, run
+from shapes import chair, other_model, run
 
 from lookalike.core.assets import Asset, Facts, Reading, Version
 from lookalike.core.formats.off import write_off
@@ -12,6 +12,8 @@ from lookalike.core.index.libraries import add_library
 from lookalike.core.index.store import write_store
 from lookalike.core.models.default_models import default_model
 from lookalike.core.search import cache
+from lookalike.core.search.matches import find_matches
+from lookalike.core.search.queries import Options
 from lookalike.core.search.reader import Reader
 from lookalike.headless import api
 
@@ -126,9 +128,8 @@ def test_a_clustered_index_agrees_with_exact_search(tmp_path, monkeypatch):
         add([*range(1900, 2000), *range(100)])
         reader = Reader(store)
         for row, least in [(5, 0), (1950, 0), (700, 1990)]:
-            found = reader.search(
-                {"shape": vectors[row]}, 10, "shape", False, api.Filters(min_triangles=least)
-            )
+            options = Options(10, "shape", False, api.Filters(min_triangles=least))
+            found = find_matches([(reader, {"shape": vectors[row]})], options)
             exact = least + np.argsort(-vectors[least:] @ vectors[row])[:10]
             assert [int(match.name) for match in found] == exact.tolist()
 
@@ -153,3 +154,17 @@ def test_publishing_does_not_break_a_search(own, tmp_path):
             (match,) = answer.results
             assert match.name == (f"chair{query.stem}" if query in unknown else query.stem)
             assert searcher.thumbnail(match).startswith(b"RIFF")
+
+
+def test_snapshots_share_their_models(own, tmp_path):
+    _, index = own
+    share = tmp_path / "share"
+
+    def published_models():
+        api.publish(share, index)
+        return len(list(share.rglob("model.json")))
+
+    assert [published_models() for _ in range(2)] == [2, 2]
+    api.migrate(index, models=other_model("pose", tmp_path / "other"))
+    assert [published_models() for _ in range(3)] == [3, 3, 2]
+    assert all(check.ok for check in api.verify(share))

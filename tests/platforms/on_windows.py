@@ -33,28 +33,27 @@ def rewrite_keeping_size_and_time(path):
 
 def through_the_panel(index):
     """The priority class of the service after it has indexed, and what it then finds."""
+    from lookalike.core.search.queries import FileQuery, Options
     from lookalike.headless.panel.client import Client
+    from lookalike.headless.panel.messages import Done, Found, Indexed, IndexFolders, Search
 
-    def ask(client, **request):
+    def ask(request, kind):
         client.ask(request)
         replies = []
         while client.busy:
-            replies += client.poll()
+            replies += [reply for _, reply in client.poll()]
             time.sleep(0.05)
-        assert not any("error" in reply for reply in replies), replies
-        return {key: value for reply in replies for key, value in reply.items()}
+        assert replies[-1] == Done(), replies
+        return next(reply for reply in replies if isinstance(reply, kind))
 
-    indexer, finder = Client(draws=False), Client(draws=True)
-    folders = [str(LIBRARY / "lamp"), str(LIBRARY / "chair")]
-    failed = ask(indexer, do="index", folders=folders, index=str(index), retry=False)["failed"]
-    priority = ctypes.windll.kernel32.GetPriorityClass(int(indexer._process._handle))
-    indexer.close()
-    path = str(LIBRARY / "linking.blend")
-    query = {"token": 1, "path": path, "name": "linking", "kind": "file", "sources": []}
-    options = {"by": "shape", "filters": {}, "count": 3, "views": False}
-    tiles = ask(finder, do="search", query=query, indexes=[str(index)], **options)["tiles"]
-    finder.close()
-    names = [tile["formats"][0]["name"] for tile in tiles]
+    client, folders = Client(), [str(LIBRARY / "lamp"), str(LIBRARY / "chair")]
+    failed = list(ask(IndexFolders(folders, str(index)), Indexed).failed)
+    priority = ctypes.windll.kernel32.GetPriorityClass(int(client._process._handle))
+    client.close()
+    query = FileQuery(LIBRARY / "linking.blend", "linking")
+    found = ask(Search("1", query, [str(index)], Options(3, "shape"), False), Found)
+    client.close()
+    names = [model.choices[0].name for model in found.models]
     return {"failed": failed, "priority": priority, "names": names}
 
 

@@ -19,7 +19,8 @@ from lookalike.bpy_render.paths import absolute_name, location
 from lookalike.core.errors import ModelError
 from lookalike.core.models import default_models
 from lookalike.core.models.default_models import default_model
-from lookalike.core.models.model_folder import model_identity, open_network
+from lookalike.core.models.model_folder import model_identity
+from lookalike.core.models.runtime import open_network
 from lookalike.core.stamps import stamp_of
 
 
@@ -169,7 +170,8 @@ AS_IF_ON_METAL = """
 import os, sys
 from pathlib import Path
 import bpy, gpu, numpy as np
-from lookalike.bpy_render.reading import read_assets
+from lookalike.bpy_render.reading import find_assets
+from lookalike.core.assets import Needs
 from lookalike.bpy_render.studio import Studio
 from lookalike.core.limits import Limits
 from lookalike.core.pictures.loops import ViewSettings
@@ -179,7 +181,7 @@ studio, renders = Studio("offscreen"), []
 bpy.app.handlers.render_post.append(bpy.app.handlers.persistent(lambda *_: renders.append(1)))
 
 def views():
-    assets = read_assets(Path(sys.argv[1]), set(), False, Limits(), False)
+    assets = [one.read() for one in find_assets(Path(sys.argv[1]), Needs(), False, Limits(), False)]
     return [studio.views(normalise(one.mesh)[0], ViewSettings(3, 4, 32)) for one in assets]
 
 before, counts = views(), [len(renders)]

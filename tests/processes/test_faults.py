@@ -12,8 +12,19 @@ from pathlib import Path
 
 import psutil
 import pytest
-from shapes import add_object, box, chair, command, counts, link_object, read, run, save
+from shapes import (
+    add_object,
+    box,
+    chair,
+    command,
+    counts,
+    hanging_file,
+    read,
+    run,
+    save,
+)
 
+from lookalike.core.descriptors.pose import PoseModel
 from lookalike.core.formats.off import write_off
 from lookalike.core.limits import Limits
 from lookalike.headless import api
@@ -38,15 +49,7 @@ def is_gone(process):
 
 @pytest.fixture
 def hanging(scene, tmp_path):
-    """A file whose linked library is a pipe, which Blender waits on for ever."""
-    add_object("box", box())
-    source = save(tmp_path / "source.blend")
-    scene.ops.wm.read_homefile(use_empty=True)
-    link_object(source, "box")
-    path = save(tmp_path / "hangs" / "hangs.blend")
-    source.unlink()
-    os.mkfifo(source)
-    return path
+    return hanging_file(tmp_path)
 
 
 def is_stuck(process):
@@ -218,3 +221,23 @@ def test_a_full_disk_loses_nothing(own):
         13 - kept,
         [],
     )
+
+
+def test_an_error_in_a_network_outside_blender_costs_only_its_asset(own, tmp_path, monkeypatch):
+    """As with --blender, where the worker has none of our libraries."""
+    root, index = own
+    hidden = "import importlib.util as u; f = u.find_spec\n"
+    hidden += "u.find_spec = lambda name, *more: None if name == 'PIL' else f(name, *more)"
+    (tmp_path / "sitecustomize.py").write_text(hidden)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    write_off(root / "fine.off", chair(3))
+    write_off(root / "box.off", box())
+    describe = PoseModel.describe
+    monkeypatch.setattr(
+        PoseModel,
+        "describe",
+        lambda model, surface: 1 / 0 if len(surface.triangles) == 12 else describe(model, surface),
+    )
+    report = api.index_folders(root, index, jobs=1)
+    assert (report.added, [one.path.name for one in report.failed]) == (1, ["box.off"])
+    assert "ZeroDivisionError" in report.failed[0].reason

@@ -26,7 +26,7 @@ def test_a_cut_off_file_is_refused_or_whole(scene, worker, tmp_path, suffix, opt
     whole = path.read_bytes()
     for share in (0.3, 0.85, 0.97):
         cut = whole[: int(share * len(whole))]
-        path.write_bytes(cut + b"f 1" * (suffix == "obj" and cut.endswith(b"\n")))
+        path.write_bytes(cut + b"f 1" if suffix == "obj" and cut.endswith(b"\n") else cut)
         outcome = read(worker, path)
         assert outcome.failure or outcome.assets[0][0].triangles == 968, share
         assert "failed with" not in outcome.failure

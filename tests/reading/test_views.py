@@ -23,7 +23,7 @@ LOPSIDED = join([chair(), box((0.21, 0.02, 0.63), (0.05, 0.37, 0.04))])
 
 
 def views(worker, path, mesh, **settings):
-    recipe = Recipe(["views"], views={"size": 56} | settings)
+    recipe = Recipe(["views"], views={"shape": ViewSettings(**{"size": 56} | settings)})
     outcome = worker.run(Job(str(write_off(path / "a.off", mesh)), recipe))
     return outcome.assets[0][1]["views"].astype(float)
 

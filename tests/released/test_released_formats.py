@@ -10,7 +10,7 @@ from io import BytesIO
 from pathlib import Path
 
 import pytest
-from shapes import chair, contents, run
+from shapes import chair, contents, counts, run
 
 from lookalike.core.formats.off import write_off
 from lookalike.core.outputs import check_model_output
@@ -99,11 +99,73 @@ def test_a_model_that_it_trained_describes_as_it_did(old_run, library, tmp_path,
     model, query = tmp_path / "model", library / "lamp" / "lamp0.off"
     epochs = ["--epochs", 1, "--up", "z"] if network == "mlvcnn" else []
     old_run("train", network, library, "--out", model, *epochs)
-    found = []
+    answers = []
     for number, command in enumerate((old_run, run)):
         index = tmp_path / str(number)
         command("index", library / "lamp", "--index", index, "--model", model)
-        found.append(scores(command("search", query, "--index", index, "--by", kind)))
-    assert found[0] == found[1]
+        answers.append(scores(command("search", query, "--index", index, "--by", kind)))
+    assert answers[0] == answers[1]
     assert json.loads((model / "model.json").read_text())["format"] == 1
     assert check_model_output(model, kind) == model
+
+
+def found(index, query):
+    (line,) = run("search", query, "--index", index)
+    return line["results"]
+
+
+def test_writing_migrates_the_index_whole(stored, old_index, library):
+    folder, (query, _), _ = stored
+    before = contents(old_index)
+    assert api.index_folders(library, old_index, dry_run=True).removed == 0
+    assert (api.info(old_index).format, contents(old_index)) == (1, before)
+    with api.Searcher(old_index) as open_meanwhile:
+        results = next(open_meanwhile.search(query)).results
+        api.move_library(library, library, old_index)
+        assert next(open_meanwhile.search(query)).results == results
+    # The keys too are those that the snapshot of format 1 shows.
+    assert (api.info(old_index).format, found(old_index, query)) == (
+        2,
+        found(folder / "share", query),
+    )
+    assert all(check.ok for check in api.verify(old_index))
+    assert counts(api.index_folders(library, old_index))[::3] == (0, 0)
+
+
+KILLED_MIGRATION = """
+import os, sys
+from pathlib import Path
+from lookalike.core.index import schema, store
+
+def statements(script, original=schema._statements):
+    for number, statement in enumerate(original(script)):
+        if number == int(sys.argv[2]):
+            os._exit(9)
+        yield statement
+
+schema._statements = statements
+connect = store.sqlite3.connect
+# A small cache makes SQLite write to the file before it commits, as it does for a large index.
+store.sqlite3.connect = lambda *given, **named: (
+    connect(*given, **named).execute("PRAGMA cache_size = 1").connection
+)
+with store.write_store(Path(sys.argv[1])):
+    pass
+"""
+
+
+@pytest.mark.parametrize("statement", [1, 3, 7])
+def test_a_killed_migration_leaves_format_1(stored, old_index, library, statement):
+    _, queries, expected = stored
+    killed = subprocess.run([sys.executable, "-c", KILLED_MIGRATION, old_index, str(statement)])
+    assert (killed.returncode, api.info(old_index).format) == (9, 1)
+    assert scores([{"results": found(old_index, queries[0])}]) == expected[:1]
+    api.move_library(library, library, old_index)
+    assert (api.info(old_index).format, api.info(old_index).assets) == (2, 9)
+
+
+def test_a_damaged_index_of_format_1_is_repaired(old_index):
+    os.truncate(old_index / "index.sqlite", (old_index / "index.sqlite").stat().st_size - 8192)
+    assert not api.verify(old_index)[0].ok
+    assert all(check.ok for check in api.verify(old_index, repair=True))
+    assert api.info(old_index).assets == 9

@@ -1,0 +1,101 @@
+"""Every descriptor, and every fusion of several. The add-on imports this, so it stays light.
+
+To add a descriptor, write a module of its name with a function `load(folder, threads)` that
+returns a `Describe`, and give it a row here. A fusion's module has `combine(**cosines)`.
+"""
+
+import importlib
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import LookalikeError
+
+# From a normalised mesh, and its views if the descriptor draws, to a float32 unit vector.
+Describe = Callable[[Any, Any], Any]
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    """`networks` are the files beside `model.json` in its model's folder.
+
+    One that `draws` gets the views that its model's settings ask for. One that `uses_one_core`
+    is started while the views are still to come. `duplicates` compares the pairs whose cosine
+    reaches `copies_from`. Two assets are one model only if their cosine reaches
+    `same_model_from`: its first value if they have one name, else its second.
+    """
+
+    name: str
+    title: str
+    summary: str
+    networks: tuple[str, ...] = ()
+    draws: bool = False
+    uses_one_core: bool = False
+    copies_from: float | None = None
+    same_model_from: tuple[float, float] | None = None
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    def load(self, folder: Path, threads: int) -> Describe:
+        describe: Describe = _module(self.name).load(folder, threads)
+        return describe
+
+    def combine(self, **cosines: Any) -> Any:
+        return cosines[self.name]
+
+
+@dataclass(frozen=True)
+class Fusion:
+    """An asset needs the first of the `parts`. Where it lacks another, that cosine is NaN."""
+
+    name: str
+    title: str
+    summary: str
+    parts: tuple[str, ...]
+
+    def combine(self, **cosines: Any) -> Any:
+        return _module(self.name).combine(**cosines)
+
+
+_ROWS: list[Descriptor | Fusion] = [
+    Fusion("both", "Both", "By shape and by pose together", ("shape", "pose")),
+    # Copies score far above `copies_from`, but either descriptor may be fooled: views by the
+    # stance of a round shape, and the spectrum by parts that barely touch.
+    Descriptor(
+        "shape",
+        "Shape",
+        "Things that look alike",
+        networks=("network.onnx", "trunk.onnx"),
+        draws=True,
+        copies_from=0.8,
+        same_model_from=(0.85, 0.96),
+    ),
+    Descriptor(
+        "pose",
+        "Pose",
+        "The same thing, however it is bent or posed",
+        networks=("network.onnx",),
+        uses_one_core=True,
+        copies_from=0.99,
+        same_model_from=(0.997, 0.997),
+    ),
+]
+# What a search can go by.
+MEASURES = {row.name: row for row in _ROWS}
+DESCRIPTORS = {row.name: row for row in _ROWS if isinstance(row, Descriptor)}
+DEFAULT = _ROWS[0].name
+
+
+def measure(by: str, available: Collection[str] = DESCRIPTORS) -> Descriptor | Fusion:
+    if by not in MEASURES:
+        raise LookalikeError(f"cannot search by '{by}'; choose from {', '.join(MEASURES)}")
+    for kind in (kind for kind in MEASURES[by].parts if kind not in available):
+        raise LookalikeError(f"the index has no {kind} descriptor; add it with `lookalike migrate`")
+    return MEASURES[by]
+
+
+def _module(name: str) -> Any:
+    return importlib.import_module(f".{name}", __package__)

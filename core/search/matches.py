@@ -1,0 +1,66 @@
+"""From a ranking of indexes to the matches that people see."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..descriptors.table import MEASURES
+from ..geometry.mesh import Array
+from .queries import Entry, Match, Options, Origin
+from .ranking import Vectors
+from .reader import Reader, load_entries
+from .sources import Ranking, search
+from .tiles import fold
+
+# So many copies may score as well as the query's own entry.
+_MANY_COPIES = 50
+
+
+def find_matches(
+    asked: Sequence[tuple[Reader, Vectors]], options: Options, itself: Origin | None = None
+) -> list[Match]:
+    """The caller holds each store consistent. The entry of the query `itself` comes first."""
+    depth = max(8 * options.k if options.fold else options.k, _MANY_COPIES)
+    while True:
+        ranking = search(
+            asked, depth, MEASURES[options.by].combine, options.rerank, options.filters
+        )
+        found = _load(ranking)
+        if itself:
+            found.sort(key=lambda pair: Origin(pair[1].path, pair[1].name) != itself)
+        groups = fold(found) if options.fold else [[match] for _, match in found]
+        groups = [kept for group in groups if (kept := _without(group, options.leave_out))]
+        if len(groups) >= options.k or len(ranking.ids) < depth:
+            return [replace(best, copies=tuple(rest)) for best, *rest in groups[: options.k]]
+        depth *= 4
+
+
+def _load(ranking: Ranking[Reader]) -> list[tuple[Reader, Match]]:
+    """Each asset once, though two indexes may cover its library."""
+    entries: dict[tuple[int, int], Entry] = {}
+    for place, reader in enumerate(ranking.sources):
+        ids: Array = ranking.ids[ranking.places == place]
+        entries |= {(place, one.id): one for one in load_entries(reader.store, ids.tolist())}
+    found: dict[object, tuple[Reader, Match]] = {}
+    scores = np.round(ranking.scores.astype(float), 4).tolist()
+    for place, id, score in zip(ranking.places.tolist(), ranking.ids.tolist(), scores, strict=True):
+        entry = entries[place, id]
+        match = Match(**vars(entry), score=score, copies=())
+        found.setdefault((entry.path, entry.kind, entry.name), (ranking.sources[place], match))
+    return list(found.values())
+
+
+def _without(group: list[Match], origins: list[Origin]) -> list[Match]:
+    """An asset that is left out takes its exports with it, which are its namesakes."""
+    names = {match.name for match in group for origin in origins if _is_at(match, origin)}
+    return [match for match in group if match.name not in names]
+
+
+def _is_at(match: Match, origin: Origin) -> bool:
+    if match.kind != "file" and match.name != origin.name:
+        return False
+    # Following links is slow on a share, so it is done only where one is likely.
+    may_be_linked = match.path.name == origin.path.name or match.score > 0.9
+    return may_be_linked and os.path.realpath(match.path) == os.path.realpath(origin.path)

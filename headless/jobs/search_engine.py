@@ -1,0 +1,230 @@
+"""From a query of any kind to its answers. The command line, the API and the panel all use this."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ...core.assets import Fault, Reading, Version, display_name, version_of
+from ...core.descriptors.table import measure
+from ...core.errors import LookalikeError, UnusableFileError
+from ...core.formats.formats import format_of
+from ...core.geometry.mesh import checked_mesh
+from ...core.index.files import load_asset, recall_reading
+from ...core.index.models import index_models, sound_models
+from ...core.index.store import Store
+from ...core.limits import Limits
+from ...core.search.matches import find_matches
+from ...core.search.queries import FileQuery, Match, MeshQuery, Options, Origin, Query, StoredQuery
+from ...core.search.reader import Reader, current_id
+from ..places import PathLike
+from ..process.launch import Blender
+from ..workers.jobs import Job, Outcome, Recipe
+from ..workers.pool import LocalPool
+
+# Work that is no longer wanted gets this long to end, since a new Blender costs as much.
+_GRACE_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The matches for one asset of the `query` file, best first; or its `error`.
+
+    A mesh has no file, so its `query` is None.
+    """
+
+    query: Path | None
+    name: str
+    results: list[Match] = field(default_factory=list)
+    error: str = ""
+    thumbnail: bytes = field(default=b"", repr=False)
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """A query, and what has been made of it so far, by the models that were used.
+
+    `extras` are the products that are wanted besides descriptors.
+    """
+
+    query: Query
+    limits: Limits
+    extras: list[str]
+    outcomes: dict[tuple[str, ...], Outcome | Future[Outcome]] = field(default_factory=dict)
+
+    def made(self, product: str) -> Any:
+        """The product for the query's first asset, once it has been answered; else None."""
+        done = (one for one in self.outcomes.values() if isinstance(one, Outcome))
+        return next(
+            (made[product] for one in done for _, made in one.assets if product in made), None
+        )
+
+
+class Abandoned(LookalikeError):
+    """A worker was stopped, because its result is no longer wanted."""
+
+
+class Engine:
+    """`readers` gives the indexes as they are now. `is_unwanted` says when to stop waiting."""
+
+    def __init__(
+        self,
+        readers: Callable[[], list[Reader]],
+        blender: PathLike | None = None,
+        is_unwanted: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self._readers, self._blender, self._is_unwanted = readers, blender, is_unwanted
+        self._pool: LocalPool | None = None
+        self._expected = 1
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.close()
+            self._pool = None
+
+    def expect(self, queries: int) -> None:
+        """A few queries get workers with more threads."""
+        self._expected = queries
+
+    def begin(self, inquiry: Inquiry, by: str) -> Inquiry:
+        """Start describing the query for each index's models, where that has not been done."""
+        for reader in self._readers():
+            models = _models_used(reader.store, by)
+            if models not in inquiry.outcomes:
+                inquiry.outcomes[models] = self._describe(inquiry, reader.store, by)
+        return inquiry
+
+    def answer(self, inquiry: Inquiry, options: Options) -> list[Answer]:
+        # An index may move to other models at any moment, and the query then has to follow.
+        while True:
+            self.begin(inquiry, options.by)
+            for reader in self._readers():
+                # faiss and the cache load while Blender works.
+                reader.warm_up()
+                models = _models_used(reader.store, options.by)
+                if isinstance(pending := inquiry.outcomes.get(models), Future):
+                    del inquiry.outcomes[models]
+                    inquiry.outcomes[models] = self.wait_for(pending)
+            with ExitStack() as locks:
+                described = []
+                for reader in (readers := self._readers()):
+                    locks.enter_context(reader.store.consistent())
+                    outcome = inquiry.outcomes.get(_models_used(reader.store, options.by))
+                    if isinstance(outcome, Outcome):
+                        described.append((reader, outcome))
+                if len(described) == len(readers):
+                    return _answers(inquiry.query, described, options)
+
+    def submit(self, job: Job) -> Future[Outcome]:
+        self._pool = self._pool or LocalPool(Blender.find(self._blender), files=self._expected)
+        return self._pool.submit(job)
+
+    def wait_for(self, pending: Future[Outcome]) -> Outcome:
+        while not wait([pending], _GRACE_SECONDS).done:
+            if self._is_unwanted():
+                self.close()
+                raise Abandoned
+        return pending.result()
+
+    def _describe(self, inquiry: Inquiry, store: Store, by: str) -> Outcome | Future[Outcome]:
+        kinds = measure(by).parts
+        products = [*kinds, *inquiry.extras]
+        # The views are those of the index's models, whichever descriptors the search goes by.
+        needed = None if "views" in products else kinds
+        if not isinstance(inquiry.query, MeshQuery):
+            known = _recall(inquiry.query, store, inquiry.limits)
+            if known and all(made.keys() >= set(products) for _, made in known.assets):
+                return known
+        recipe = Recipe.of(sound_models(store, needed), products)
+        return self.submit(job_for(inquiry.query, recipe, inquiry.limits))
+
+
+def job_for(query: Query, recipe: Recipe, limits: Limits) -> Job:
+    if isinstance(query, MeshQuery):
+        return Job("", recipe, limits, mesh=checked_mesh(query.vertices, query.triangles))
+    file = _as_file(query)
+    return Job(
+        str(file.path),
+        recipe,
+        limits,
+        split=file.kind != "file",
+        only=file.name,
+        only_kind=file.kind,
+    )
+
+
+def _as_file(query: FileQuery | StoredQuery) -> FileQuery:
+    if isinstance(query, FileQuery):
+        return query
+    return FileQuery(query.entry.path, query.entry.name, query.entry.kind)
+
+
+def _models_used(store: Store, by: str) -> tuple[str, ...]:
+    with store.consistent():
+        models = index_models(store)
+    return tuple(models[kind].name for kind in measure(by, models).parts)
+
+
+def _recall(query: FileQuery | StoredQuery, store: Store, limits: Limits) -> Outcome | None:
+    """What the index already knows of the query, or why no worker could read it."""
+    if isinstance(query, StoredQuery):
+        with store.consistent():
+            if id := current_id(store, query.entry):
+                return Outcome.of(Reading([load_asset(store, id)]))
+    file = _as_file(query)
+    version = _version_or_fault(file.path, limits)
+    if isinstance(version, Fault):
+        return Outcome(faults=[version])
+    with store.consistent():
+        known = recall_reading(store, file.path, version, split=None)
+    assets = [
+        asset
+        for asset in (known[1].assets if known else [])
+        if file.name is None
+        or (asset.facts.kind, display_name(asset.facts.name, file.path.name))
+        == (file.kind, file.name)
+    ]
+    return Outcome.of(Reading(assets)) if assets else None
+
+
+def _version_or_fault(path: Path, limits: Limits) -> Version | Fault:
+    try:
+        format_of(path)
+        limits.check_file_size(path.stat().st_size)
+        return version_of(path)
+    except UnusableFileError as error:
+        return Fault(str(error))
+    except OSError as error:
+        return Fault(f"it cannot be opened: {error.strerror}")
+
+
+def _answers(
+    query: Query, described: list[tuple[Reader, Outcome]], options: Options
+) -> list[Answer]:
+    if not described:
+        return []
+    path = None if isinstance(query, MeshQuery) else _as_file(query).path
+
+    def title(name: str) -> str:
+        return (
+            query.name
+            if isinstance(query, MeshQuery)
+            else display_name(name, str(path and path.name))
+        )
+
+    faults = dict.fromkeys(fault for _, outcome in described for fault in outcome.faults)
+    answers = [Answer(path, title(fault.name), error=fault.reason) for fault in faults]
+    assets: dict[tuple[str, str], list[tuple[Reader, dict[str, Any]]]] = {}
+    for reader, outcome in described:
+        for facts, made in outcome.assets:
+            assets.setdefault((facts.kind, facts.name), []).append((reader, made))
+    for (_, name), sightings in assets.items():
+        kinds = measure(options.by).parts
+        asked = [(reader, {kind: made[kind] for kind in kinds}) for reader, made in sightings]
+        results = find_matches(asked, options, Origin(path, title(name)) if path else None)
+        answers.append(
+            Answer(path, title(name), results, "", sightings[0][1].get("thumbnail", b""))
+        )
+    return answers

@@ -1,0 +1,82 @@
+"""What the trainer's process is asked to do, and what it answers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...core.geometry.mesh import Array
+from ...core.learning.cached import Cached
+from ...core.learning.train_settings import TrainSettings
+
+
+@dataclass(frozen=True)
+class ExportTrunk:
+    settings: TrainSettings
+    out: Path
+
+
+@dataclass(frozen=True)
+class TrainMlvcnn:
+    """`splits` maps "train", "validation" and "test" to rows of the assets."""
+
+    settings: TrainSettings
+    assets: list[Cached]
+    labels: list[str]
+    splits: dict[str, list[int]]
+    out: Path
+
+
+@dataclass(frozen=True)
+class TrainUnlabelled:
+    settings: TrainSettings
+    assets: list[Cached]
+    stances: Array
+    out: Path
+
+
+@dataclass(frozen=True)
+class TrainSiamese:
+    """`train` and `test` are rows of the `features`, which are of the named `kind`."""
+
+    features: Array
+    kind: str
+    labels: list[str]
+    train: list[int]
+    test: list[int]
+    paper: bool
+    seed: int
+    out: Path
+
+
+@dataclass(frozen=True)
+class RunProtocol:
+    """`network` is "paper", "whitened" or "raw"."""
+
+    features: Array
+    labels: list[str]
+    protocol: str
+    network: str
+    splits: int
+    seed: int
+
+
+Task = ExportTrunk | TrainMlvcnn | TrainUnlabelled | TrainSiamese | RunProtocol
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+
+
+@dataclass(frozen=True)
+class Step:
+    done: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Result:
+    """The last reply to a task."""
+
+    metrics: dict[str, Any]
+    error: str = ""

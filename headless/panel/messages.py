@@ -1,0 +1,136 @@
+"""What the panel asks of its services, and what they answer."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ...core.search.queries import Match, Options, Query
+
+
+@dataclass(frozen=True)
+class Offer:
+    """One of Blender's own asset libraries."""
+
+    name: str
+    folder: str
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`indexes` begins with the artist's own, which need not exist yet."""
+
+    indexes: list[str]
+    offers: list[Offer]
+
+
+@dataclass(frozen=True)
+class Search:
+    """Searches with one `token` have one query, which is described only once."""
+
+    token: str
+    query: Query
+    indexes: list[str]
+    options: Options
+    views: bool
+
+
+@dataclass(frozen=True)
+class IndexFolders:
+    folders: list[str]
+    index: str
+    retry: bool = False
+    allow_removals: bool = False
+
+
+@dataclass(frozen=True)
+class Forget:
+    index: str
+    folder: str
+
+
+@dataclass(frozen=True)
+class Locate:
+    index: str
+    folder: str
+    to: str
+
+
+Request = Survey | Search | IndexFolders | Forget | Locate
+
+
+@dataclass(frozen=True)
+class LibraryState:
+    index: str
+    root: Path
+    assets: int
+    reachable: bool
+    catalogs: list[str]
+
+
+@dataclass(frozen=True)
+class IndexState:
+    """`failed` gives the reason for each unusable file."""
+
+    index: str
+    libraries: list[LibraryState] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Surveyed:
+    """`offers` are those whose folders exist."""
+
+    indexes: list[IndexState]
+    offers: list[Offer]
+
+
+@dataclass(frozen=True)
+class Choice(Match):
+    """A file of a model, with the names of the objects that make up the asset."""
+
+    members: list[str]
+
+
+@dataclass(frozen=True)
+class Model:
+    """`pixels` is its (h, w, 4) thumbnail."""
+
+    choices: list[Choice]
+    pixels: Any
+
+
+@dataclass(frozen=True)
+class Found:
+    """`views` are (loops, views, size, size) grey bytes, if they were asked for."""
+
+    models: list[Model]
+    has_more: bool
+    views: Any = None
+
+
+@dataclass(frozen=True)
+class IsDuplicate:
+    place: int
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Indexed:
+    failed: dict[str, str]
+    in_doubt: int
+
+
+@dataclass(frozen=True)
+class Done:
+    """The last reply to a request."""
+
+    error: str = ""
+
+
+Reply = Surveyed | Found | IsDuplicate | Progress | Indexed | Done

@@ -1,0 +1,158 @@
+"""Descriptors come and go one at a time, and assets keep their keys through it all."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from shapes import add_object, chair, counts, lamp, obj_text, other_model, run, save
+
+from lookalike.core.files import ROOT
+from lookalike.core.formats import formats
+from lookalike.core.formats.off import write_off
+from lookalike.headless import api
+from lookalike.headless.workers.supervisor import Supervisor
+
+TOY = """
+import numpy as np
+
+def load(folder, threads):
+    def describe(surface, views):
+        sides = np.sort(np.ptp(surface.vertices, axis=0))
+        return sides / np.linalg.norm(sides)
+
+    return describe
+"""
+
+
+def matches(index, query, **options):
+    with api.Searcher(index) as searcher:
+        return next(searcher.search(query, 100, **options)).results
+
+
+def keys(index, query):
+    return {match.name: match.key for match in matches(index, query)}
+
+
+@pytest.fixture
+def recipes(monkeypatch):
+    """The products of every job that is run."""
+    seen, run_job = [], Supervisor.run
+    monkeypatch.setattr(
+        Supervisor, "run", lambda own, job: seen.append(job.recipe.products) or run_job(own, job)
+    )
+    return seen
+
+
+def test_a_toy_descriptor_needs_a_module_and_a_row(own, tmp_path):
+    root, index = own
+    package = tmp_path / "code" / "lookalike"
+    for name in ("core", "bpy_render", "headless", "blender_addon"):
+        shutil.copytree(ROOT / name, package / name)
+    (package / "__init__.py").touch()
+    (package / "core" / "descriptors" / "toy.py").write_text(TOY)
+    table = package / "core" / "descriptors" / "table.py"
+    row = '    Descriptor("toy", "Toy", "Things of like proportions"),\n'
+    table.write_text(table.read_text().replace("\n]\n", f"\n{row}]\n"))
+    environment = os.environ | {"PYTHONPATH": str(package.parent)}
+
+    def toy(*words, **options):
+        return run(*words, env=environment, **options)
+
+    query = write_off(tmp_path / "query.off", lamp(1.1))
+    assert "toy model" in [check["check"] for check in toy("doctor")]
+    assert "migrate" in toy("search", query, "--by", "toy", "--index", index, status=1)
+    assert toy("migrate", "--index", index)[0]["updated"] == 9
+    toy("index", root / "lamp", "--index", tmp_path / "new")
+    toy("publish", tmp_path / "share", "--index", index)
+    for place in (index, tmp_path / "new", tmp_path / "share"):
+        (answer,) = toy("search", query, "--by", "toy", "--index", place)
+        assert answer["results"][0]["name"] == "lamp1"
+    assert toy("eval", root, "--by", "toy")[0]["nn"] > 50
+    panel = "import bpy, os; from lookalike.blender_addon.properties import Options as o;"
+    panel += "os._exit(o.__annotations__['by'].keywords['items'][-1][1] != 'Toy')"
+    subprocess.run([sys.executable, "-c", panel], env=environment, check=True)
+
+
+@pytest.mark.parametrize("kind", ["shape", "pose"])
+@pytest.mark.parametrize("has_cache", [False, True])
+def test_a_missing_descriptor_shifts_no_score_and_is_made_alone(own, recipes, kind, has_cache):
+    root, index = own
+    query = root / "lamp" / "lamp0.off"
+
+    def scores(by="both"):
+        return {match.name: match.score for match in matches(index, query, by=by)}
+
+    expected, by_shape = scores(), scores("shape")
+    (lacking,) = (match for match in matches(index, query) if match.name == "chair1")
+    with closing(sqlite3.connect(index / "index.sqlite")) as database, database:
+        database.execute("DELETE FROM descriptors WHERE asset = ? AND kind = ?", (lacking.id, kind))
+    if not has_cache:
+        for file in index.glob("cache-*"):
+            file.unlink()
+        # Publishing saves a cache that has the gap.
+        api.publish(index.with_name("share"), index)
+    found = scores()
+    assert found.pop("chair1", None) == (by_shape["chair1"] if kind == "pose" else None)
+    assert found == {name: score for name, score in expected.items() if name != "chair1"}
+    assert api.find_duplicates(index).groups == []
+    recipes.clear()
+    assert (counts(api.index_folders(root, index)), recipes) == ((0, 1, 8, 0), [[kind]])
+    assert scores() == pytest.approx(expected, abs=1e-3)
+
+
+def test_replacing_a_model_computes_its_descriptor_alone(own, recipes, tmp_path):
+    root, index = own
+    before = matches(index, root / "lamp" / "lamp0.off")
+    other = other_model("pose", tmp_path / "other")
+
+    def interrupt(done, total):
+        if done == 4:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        api.migrate(index, models=other, jobs=1, progress=interrupt)
+    recipes.clear()
+    api.migrate(index, models=other)
+    assert [[name[:5] for name in products] for products in recipes] == [["pose@"]] * 5
+    assert matches(index, root / "lamp" / "lamp0.off") == before
+
+
+def test_keys_survive_edits_moves_and_absences_but_copies_get_their_own(own, scene, tmp_path):
+    root, index = own
+    query = root / "lamp" / "lamp0.off"
+    for name in ("first", "second"):
+        add_object(name, chair(3)).asset_mark()
+    kit = save(root / "kit.blend")
+    api.index_folders(root, index)
+    before = keys(index, query)
+    scene.data.objects["second"].scale.z = 2
+    save(kit)
+    write_off(root / "chair" / "chair0.off", chair(5))
+    (root / "table").rename(root / "desks")
+    shutil.copy(root / "lamp" / "lamp1.off", root / "copy.off")
+    (root / "chair" / "chair1.off").write_text("cut off")
+    (tmp_path / "other").mkdir()
+    (root / "lamp" / "lamp2.off").rename(tmp_path / "other" / "lamp2.off")
+    api.index_folders(tmp_path / "other", index)
+    api.index_folders(root, index)
+    write_off(root / "chair" / "chair1.off", chair(6))
+    api.index_folders(root, index)
+    after = keys(index, query)
+    assert after.pop("copy") not in before.values()
+    assert (after, len(set(after.values()))) == (before, 11)
+
+
+def test_a_new_reader_reads_again_only_the_files_of_its_format(own, recipes, monkeypatch):
+    root, index = own
+    (root / "a.obj").write_text(obj_text(chair(3)))
+    api.index_folders(root, index)
+    monkeypatch.setitem(formats.REVISIONS, "OBJ", formats.REVISIONS["OBJ"] + 1)
+    assert [counts(api.index_folders(root, index)) for _ in range(2)] == [
+        (0, 1, 9, 0),
+        (0, 0, 10, 0),
+    ]
+    assert len(recipes) == 2
