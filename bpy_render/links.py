@@ -1,6 +1,5 @@
 """The other files that an open .blend file draws on, and which of its assets miss them."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -9,57 +8,44 @@ from typing import Any
 import bpy
 
 from ..core.errors import MissingFileError, UnusableFileError
+from .data_files import essential_files, refining_files
 from .paths import location
-
-# A missing material only changes a colour. Missing data of these kinds changes the shape.
-_SHAPING_DATA = (
-    "objects",
-    "collections",
-    "meshes",
-    "curves",
-    "armatures",
-    "lattices",
-    "metaballs",
-    "node_groups",
-    "cache_files",
-)
+from .shape_needs import ShapeNeeds, shaping_data
 
 
 def linked_files() -> list[Path]:
-    caches = [cache for cache in bpy.data.cache_files if cache.users]
-    return [location(source) for source in (*bpy.data.libraries, *caches)]
+    essential = (path for paths in essential_files().values() for path in paths)
+    return list(dict.fromkeys([*map(location, bpy.data.libraries), *essential, *refining_files()]))
 
 
 class BrokenLinks:
     def __init__(self) -> None:
-        self._shaping = {block for kind in _SHAPING_DATA for block in getattr(bpy.data, kind)}
-        self._lost = {block for block in self._shaping if block.is_missing}
-        self._lost |= {cache for cache in bpy.data.cache_files if not location(cache).exists()}
+        self._absent = {
+            block: path
+            for block, paths in essential_files().items()
+            for path in paths
+            if not block.is_missing and not path.exists()
+        }
+        self._lost = {block for block in shaping_data() if block.is_missing} | self._absent.keys()
 
     def check(self, blocks: Iterable[Any], collections: Iterable[Any]) -> None:
         """Raise if the shape of `blocks` depends on lost data, or one of `collections` is lost."""
         if not self._lost:
             return
-        needed: set[Any] = set()
-        reached = set(blocks)
-        while reached:
-            needed |= reached
-            reached = {used for user in reached for used in self._uses[user]} - needed
-        for block in sorted(self._lost & {*needed, *collections}, key=lambda one: one.name):
-            if not block.is_missing:
-                raise MissingFileError(location(block))
+        needed = {*self._needs.of(blocks), *collections}
+        for block in sorted(self._lost & needed, key=lambda one: one.name):
+            if block in self._absent:
+                raise MissingFileError(self._absent[block])
             library = location(block.library)
             if not library.exists():
                 raise MissingFileError(library, f"its linked library {library} is missing")
+            if block.library.is_missing:
+                raise OSError(
+                    f"its linked library {library} is damaged or still being copied, "
+                    "or needs a newer Blender"
+                )
             raise UnusableFileError(f"its linked library {library} no longer has '{block.name}'")
 
     @cached_property
-    def _uses(self) -> dict[Any, set[Any]]:
-        uses = defaultdict(set)
-        for block, users in bpy.data.user_map(subset=self._shaping).items():
-            for user in users:
-                uses[user].add(block)
-        # A rig's widgets are only drawn for the animator.
-        for rig in (one for one in bpy.data.objects if one.pose):
-            uses[rig] -= {bone.custom_shape for bone in rig.pose.bones}
-        return uses
+    def _needs(self) -> ShapeNeeds:
+        return ShapeNeeds()

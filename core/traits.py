@@ -1,8 +1,11 @@
 """What an asset has besides its shape, for telling copies of one shape apart."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+
+from .files import fingerprint
 
 TITLES = {
     "size": "Size",
@@ -10,9 +13,13 @@ TITLES = {
     "uvs": "UVs",
     "rig": "Rig",
     "animation": "Animation",
+    "modifiers": "Modifiers",
+    "attachments": "Lights, cameras and sockets",
     "other_content": "Other content",
     "variants": "USD variants",
 }
+# Is not shown. Its `files` are those that the asset's geometry comes from.
+SOURCES = "sources"
 _NAMES_SHOWN = 6
 # Allows for the rounding of text and compressed files.
 _TOLERANCE = 2e-3
@@ -25,12 +32,34 @@ class Trait:
     text: str = "none"
     digest: str = ""
     measures: list[float] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
+    is_known: bool = True
+
+    @classmethod
+    def of(
+        cls, names: list[str], content: object = None, measures: Iterable[float] = ()
+    ) -> "Trait":
+        if not names:
+            return cls()
+        return cls(listing(names), fingerprint(names, content), [float(one) for one in measures])
 
     def matches(self, other: "Trait") -> bool:
+        if not (self.is_known and other.is_known):
+            return False
         return (self.digest, len(self.measures)) == (other.digest, len(other.measures)) and all(
             math.isclose(mine, theirs, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
             for mine, theirs in zip(self.measures, other.measures, strict=True)
         )
+
+
+UNKNOWN = Trait("unknown", is_known=False)
+
+
+def counted(count: int, thing: str) -> list[str]:
+    """["2 bones"], or nothing if there are none."""
+    if not count:
+        return []
+    return [f"1 {thing}" if count == 1 else f"{count} {thing}s"]
 
 
 def listing(names: Sequence[str]) -> str:
@@ -41,7 +70,7 @@ def listing(names: Sequence[str]) -> str:
 def differences(assets: list[dict[str, Trait]]) -> list[dict[str, str]]:
     """For each asset, its text for each trait in which the assets are not all alike.
 
-    Unlike traits that read the same are numbered.
+    Unlike traits that read the same are numbered. An unknown one is like no other.
     """
     found: list[dict[str, str]] = [{} for _ in assets]
     for name in TITLES:
@@ -53,7 +82,10 @@ def differences(assets: list[dict[str, Trait]]) -> list[dict[str, str]]:
         if len(versions) == 1:
             continue
         for own, trait in zip(found, traits, strict=True):
-            version = next(filter(trait.matches, versions))
+            version = next(filter(trait.matches, versions), None)
+            if version is None:
+                own[name] = UNKNOWN.text
+                continue
             namesakes = [one for one in versions if one.text == version.text]
             number = f" (version {namesakes.index(version) + 1})" if len(namesakes) > 1 else ""
             own[name] = trait.text + number

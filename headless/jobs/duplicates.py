@@ -20,7 +20,7 @@ from ...core.limits import Limits
 from ...core.search.duplicates import Groups, Pair, similar_pairs
 from ...core.search.queries import Entry
 from ...core.search.reader import Reader, load_entries, load_members, load_thumbnail
-from ...core.traits import Trait, differences
+from ...core.traits import SOURCES, Trait, differences
 from ..places import PathLike, index_folder
 from ..process.launch import Blender
 from ..workers.comparer import Comparer, Comparison
@@ -186,7 +186,8 @@ class _Describer:
 
     def copies(self, ids: list[int]) -> list[Copy]:
         members = [self._shapes.entries[id] for id in ids]
-        entries = [entry for entry in _independent(self._store, members) if entry.path.exists()]
+        origins = {entry: self._shapes.read[entry.id].traits[SOURCES] for entry in members}
+        entries = [entry for entry in _independent(self._store, origins) if entry.path.exists()]
         traits = [self._shapes.read[entry.id].traits for entry in entries]
         if len({entry.path for entry in entries}) == 1:
             traits = [one | {"other_content": Trait()} for one in traits]
@@ -221,23 +222,26 @@ class _Describer:
         return users
 
 
-def _independent(store: Store, entries: list[Entry]) -> list[Entry]:
+def _independent(store: Store, origins: dict[Entry, Trait]) -> list[Entry]:
     """Without those that are only another way to the same data: deleting one would lose both.
 
-    Those are links, files that link or reference another in the group, and a collection beside
-    its own object.
+    Those are links, files whose geometry comes from another in the group, and a collection beside
+    its own object. `origins` has each entry's `SOURCES` trait.
     """
-    files = {entry: _identity(entry.path) for entry in entries}
+    files = {entry: _identity(entry.path) for entry in origins}
     kept: list[Entry] = []
     taken: set[tuple[object, str]] = set()
     for entry in sorted(
-        entries, key=lambda one: (one.path != one.path.resolve(), one.kind != "object")
+        origins, key=lambda one: (one.path != one.path.resolve(), one.kind != "object")
     ):
         parts = {
             (files[entry], name)
             for name in load_members(store, entry.id) or [entry.name * (entry.kind != "file")]
         }
-        sources = set(map(_identity, asset_dependencies(store, entry.id, entry.path)))
+        paths = origins[entry].files
+        if not origins[entry].is_known:
+            paths = asset_dependencies(store, entry.id, entry.path)
+        sources = set(map(_identity, paths)) - {files[entry]}
         if taken.isdisjoint(parts) and sources.isdisjoint(files.values()):
             kept.append(entry)
             taken |= parts
