@@ -61,7 +61,7 @@ def _surface_shares(parts: Parts) -> list[dict[str, float]]:
         if member.parent_type == "BONE" and member.parent_bone:
             skin[member.parent_bone] += areas.sum()
         for key in mesh.shape_keys.key_blocks if mesh.shape_keys else []:
-            keys[key.name] += areas @ _moves(key, member) / parts.radius
+            keys[key.name] += float(areas @ _moves(key, member)) / parts.radius
     return [{name: one / (total or 1) for name, one in s.items()} for s in (skin, groups, keys)]
 
 

@@ -1,5 +1,6 @@
 """The objects and meshes of an asset, in the form in which its traits are measured."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -50,7 +51,8 @@ class Parts:
             first += areas @ points.mean(axis=1)
             second += areas @ (points**2).sum(axis=2).mean(axis=1)
         middle = first / (area or 1)
-        return middle, float(np.sqrt(max(second / (area or 1) - middle @ middle, 0))) or 1.0
+        variance = float(second / (area or 1) - middle @ middle)
+        return middle, math.sqrt(variance) if variance > 0 else 1.0
 
     def close(self) -> None:
         for copy in self._copies.values():
