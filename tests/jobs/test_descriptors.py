@@ -71,7 +71,7 @@ def test_a_toy_descriptor_needs_a_module_and_a_row(own, tmp_path):
     for place in (index, tmp_path / "new", tmp_path / "share"):
         (answer,) = toy("search", query, "--by", "toy", "--index", place)
         assert answer["results"][0]["name"] == "lamp1"
-    assert toy("eval", root, "--by", "toy")[0]["nn"] > 50
+    assert toy("eval", root, "--by", "toy")[0]["nn"] == pytest.approx(400 / 9, abs=0.01)
     panel = "import bpy, os; from lookalike.blender_addon.properties import Options as o;"
     panel += "os._exit(o.__annotations__['by'].keywords['items'][-1][1] != 'Toy')"
     subprocess.run([sys.executable, "-c", panel], env=environment, check=True)
