@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
@@ -17,37 +18,55 @@ _DENSE = 100_000
 Painter = Callable[[Any], Array]
 
 
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """A shape that the object `owner` shows, with every placement of it as a 4×4 matrix.
+
+    `source` is the object whose shape it is: the owner, or one that the owner instances.
+    """
+
+    owner: Any
+    source: Any
+    shape: Mesh
+    matrices: list[Array] = field(default_factory=list)
+
+    def placed(self, frame: Array) -> Mesh:
+        return _placed(self.shape, frame @ np.array(self.matrices))
+
+
 class SceneGeometry:
     """The surfaces that `objects` show in `depsgraph`, copied out in one pass over it."""
 
     def __init__(self, depsgraph: Any, objects: Iterable[Any], paint: Painter | None = None):
-        self._shapes: dict[Any, Mesh] = {}
-        # For each object: the shapes that it shows, and every placement of each.
-        self._placements: dict[Any, dict[Any, list[Array]]] = {
-            owner: defaultdict(list) for owner in objects
-        }
+        shapes: dict[Any, Mesh] = {}
+        self._pieces: dict[Any, dict[Any, Piece]] = {owner: {} for owner in objects}
         for instance in depsgraph.object_instances:
             shown = instance.object
             owner = (instance.parent if instance.is_instance else shown).original
             # Curves, text and metaballs come round a second time, as mesh instances.
-            if shown.type != "MESH" or not instance.show_self or owner not in self._placements:
+            if shown.type != "MESH" or not instance.show_self or owner not in self._pieces:
                 continue
             materials = tuple(slot.name for slot in shown.material_slots) if paint else ()
             key = shown.data.as_pointer(), materials
-            if key not in self._shapes:
-                self._shapes[key] = _read_shape(shown, paint)
-            self._placements[owner][key].append(np.array(instance.matrix_world))
+            if key not in shapes:
+                shapes[key] = _read_shape(shown, paint)
+            own, source = self._pieces[owner], shown.original
+            if (source, key) not in own:
+                own[source, key] = Piece(owner, source, shapes[key])
+            own[source, key].matrices.append(np.array(instance.matrix_world))
+
+    def pieces(self, objects: Iterable[Any]) -> list[Piece]:
+        return [piece for owner in objects for piece in self._pieces[owner].values()]
 
     def mesh(self, objects: Iterable[Any], limits: Limits, frame: Any = None) -> Mesh:
-        """All that `objects` show, in world space or mapped from it by the 4×4 `frame`."""
-        frame = np.eye(4) if frame is None else np.array(frame)
-        groups = [
-            (self._shapes[key], matrices)
-            for owner in objects
-            for key, matrices in self._placements[owner].items()
-        ]
-        limits.check_triangles(sum(len(shape.triangles) * len(places) for shape, places in groups))
-        return join([_placed(shape, frame @ np.array(matrices)) for shape, matrices in groups])
+        """All that `objects` show."""
+        return join(place_pieces(self.pieces(objects), limits, frame))
+
+
+def place_pieces(pieces: list[Piece], limits: Limits, frame: Any = None) -> list[Mesh]:
+    """Each piece in world space, or mapped from it by the 4×4 `frame`."""
+    limits.check_triangles(sum(len(one.shape.triangles) * len(one.matrices) for one in pieces))
+    return [piece.placed(np.eye(4) if frame is None else np.array(frame)) for piece in pieces]
 
 
 def _read_shape(shown: Any, paint: Painter | None) -> Mesh:

@@ -1,8 +1,8 @@
 """Blender's importers, set so that a file arrives as it was written and nothing else with it."""
 
-import os
 import re
-from pathlib import Path, PureWindowsPath
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -14,6 +14,8 @@ from ..core.formats.gltf import Gltf
 from ..core.formats.off import read_off_polygons
 from ..core.formats.tidy import shortened, tidied
 from ..core.geometry.mesh import Array
+from .textures import find_texture
+from .usd import import_usd
 
 _AS_WRITTEN: dict[str, Any] = {"forward_axis": "Y", "up_axis": "Z"}
 # For each format, its operators from best to worst. Options that a version lacks are left out.
@@ -40,8 +42,17 @@ def import_file(path: Path, repair: bool = True) -> None:
         data = new_mesh(path.stem, *read_off_polygons(path))
         bpy.context.collection.objects.link(bpy.data.objects.new(path.stem, data))
         return
-    operator, options = _find_importer(kind, {} if repair else _UNREPAIRED.get(kind, {}))
     images_before = set(bpy.data.images)
+    if kind == "USD":
+        import_usd(path, partial(_run_importer, kind, repair))
+    else:
+        _run_importer(kind, repair, path, {} if repair else _UNREPAIRED.get(kind, {}))
+    for image in set(bpy.data.images) - images_before:
+        find_texture(image, path.parent)
+
+
+def _run_importer(kind: str, repair: bool, path: Path, more: dict[str, Any]) -> None:
+    operator, options = _find_importer(kind, more)
     with shortened(path) as short, tidied(short) as readable:
         try:
             result = operator(filepath=str(readable), **options)
@@ -52,8 +63,6 @@ def import_file(path: Path, repair: bool = True) -> None:
             _check_fbx_positions(readable)
     if "FINISHED" not in result:
         raise UnusableFileError(f"Blender cannot read it as {kind}")
-    for image in set(bpy.data.images) - images_before:
-        _find_texture(image, path.parent)
 
 
 def new_mesh(name: str, vertices: Array, polygons: list[Array]) -> Any:
@@ -88,15 +97,6 @@ def _check_fbx_positions(path: Path) -> None:
         elements = [inner for outer in elements for inner in outer.elems if inner.id == name]
     if not all(np.isfinite(vertices.props[0]).all() for vertices in elements):
         raise NotFiniteError
-
-
-def _find_texture(image: Any, folder: Path) -> None:
-    """Files often name a texture by where it lay on their author's disk."""
-    if not image.packed_file and not os.path.isfile(bpy.path.abspath(image.filepath)):
-        name = PureWindowsPath(image.filepath).name
-        places = (folder / inner / name for inner in ("", "textures", "Textures"))
-        if found := next(filter(os.path.isfile, places), None):
-            image.filepath = str(found)
 
 
 def _operator(name: str) -> Any:

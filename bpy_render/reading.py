@@ -1,10 +1,7 @@
 """From a file to its assets. Reading replaces the Blender session, so only workers do it."""
 
-import os
-import re
-import stat
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -14,22 +11,15 @@ import bpy
 import numpy as np
 
 from ..core.assets import Needs
-from ..core.errors import MissingFileError, NoSurfaceError, UnusableFileError
+from ..core.errors import NoSurfaceError
 from ..core.formats import formats
-from ..core.formats.gltf import Gltf
-from ..core.formats.off import read_off_polygons
-from ..core.formats.soundness import check_file
 from ..core.geometry.mesh import Array, Mesh
 from ..core.limits import Limits
 from . import blend_file
 from .colours import face_colours
 from .extract import SceneGeometry, metres_a_unit
-from .importers import import_file
 from .links import BrokenLinks
-from .usd_layers import usd_layers
-
-# Importers skip what they cannot read, print a line like these, and report success.
-_DATA_LOST = re.compile(r"Invalid vertex index.*|STL Importer: failed.*|PLY Importer: .*")
+from .opening import open_file
 
 
 @dataclass(frozen=True)
@@ -65,19 +55,10 @@ def find_assets(
 
     Assets are evaluated all at once, which is faster, unless they are to be kept `apart`.
     """
-    check_file(path, limits)
     kind = formats.format_of(path)
     habit = formats.Y_UP_HABIT.get(kind)
-    if kind == "OFF" and (plain := _read_triangle_off(path)):
-        limits.check_triangles(len(plain.triangles))
+    if plain := open_file(path, needs, limits):
         return [FoundAsset("file", "", partial(SourceAsset, plain, y_up_habit=habit))]
-    if kind == "Blender":
-        blend_file.open_blend(path, needs)
-    else:
-        _check_companions(path, kind, needs, limits)
-        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
-        with _importer_complaints():
-            import_file(path, repair=False)
     assets = blend_file.marked_assets() or _unmarked_assets(split)
     links, metres = BrokenLinks(), metres_a_unit(bpy.context.scene)
     paint = partial(face_colours, needs=needs) if coloured else None
@@ -134,43 +115,6 @@ def _unmarked_assets(split: bool) -> list[tuple[Any, list[Any]]]:
     ):
         raise NoSurfaceError("no surface: all of its meshes are disabled in renders")
     return blend_file.families(shown) if split and shown else [(None, shown)]
-
-
-def _read_triangle_off(path: Path) -> Mesh | None:
-    """None if there are larger faces, which may be concave and so need Blender to cut them."""
-    vertices, polygons = read_off_polygons(path)
-    return Mesh(vertices, polygons[0]) if [faces.shape[1] for faces in polygons] == [3] else None
-
-
-def _check_companions(path: Path, kind: str, needs: Needs, limits: Limits) -> None:
-    if kind == "OBJ":
-        needs.add(*formats.obj_material_files(path))
-    gltf = Gltf(path) if kind == "glTF" else None
-    needed = gltf.buffer_files if gltf else usd_layers(path) if kind == "USD" else []
-    needs.add(*needed)
-    for companion in needed:
-        if not companion.is_file():
-            raise MissingFileError(companion)
-    if gltf:
-        gltf.check(limits)
-
-
-@contextmanager
-def _importer_complaints() -> Iterator[None]:
-    """Turn a printed report of lost geometry into an error.
-
-    A worker prints to a log, which must stay where it is, so that it tells the cause of a crash.
-    """
-    if not stat.S_ISREG(os.fstat(2).st_mode):
-        yield
-        return
-    start = os.fstat(2).st_size
-    yield
-    with open(2, "rb", closefd=False) as log:
-        log.seek(start)
-        said = log.read().decode(errors="replace")
-    if complaint := _DATA_LOST.search(said):
-        raise UnusableFileError(f"damaged or cut off; Blender says: {complaint[0].strip()}")
 
 
 def _preview(block: Any) -> Array | None:
