@@ -57,11 +57,12 @@ def build(source, folder, count):
             paths = [f"{id // 200}/{WORDS[id % 7]}_{id}.obj" for id in ids]
             with store.sql:
                 store.sql.executemany(
-                    "INSERT INTO files VALUES (?, ?, ?, '', '', '[]', '', '', 0, 1)",
+                    "INSERT INTO files VALUES (?, ?, ?, '', '', '[]', '', '', 0, 1, '')",
                     [(id, library.id, path) for id, path in zip(ids, paths, strict=True)],
                 )
                 store.sql.executemany(
-                    "INSERT INTO assets VALUES (?, ?, 'file', '', '', ?, 1, 1, 1, 1, 0, '[]', ?)",
+                    "INSERT INTO assets VALUES (?, ?, 'file', '', '', ?, 1, 1, 1, 1, 0, "
+                    "'[]', ?, '[]')",
                     [(id, id, id % 1000, f"{id:016x}") for id in ids],
                 )
                 made = perturbed(real, BATCH, start + 1)
@@ -128,7 +129,9 @@ def rescan(source, folder, count):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch()
             row = (id, library.id, library.relative(path), stamp_of(path), revision_of(path.name))
-            store.sql.execute("REPLACE INTO files VALUES (?, ?, ?, ?, '', '[]', '', '', 0, ?)", row)
+            store.sql.execute(
+                "REPLACE INTO files VALUES (?, ?, ?, ?, '', '[]', '', '', 0, ?, '')", row
+            )
     started = time.monotonic()
     api.index_folders(library.root, folder / "small")
     print(f"rescan of {count:,} unchanged files: {time.monotonic() - started:.1f} s")

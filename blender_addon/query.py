@@ -8,6 +8,7 @@ from typing import Any
 
 import bpy
 
+from ..core.choosing.rules import Rules
 from ..core.errors import NoSurfaceError
 from ..core.search.queries import Entry, FileQuery, MeshQuery, Origin, Query, StoredQuery
 
@@ -35,23 +36,38 @@ def chosen_objects(context: Any, scope: str) -> list[Any]:
     return sorted(selected, key=lambda one: one != active) or ([active] if active else [])
 
 
-def object_query(context: Any, roots: list[Any]) -> Question:
+def object_query(context: Any, roots: list[Any], rules: Rules) -> Question:
+    """Of the `roots`' children, only what is of the model counts."""
     from mathutils import Matrix
 
-    from ..bpy_render.extract import SceneGeometry, with_descendants
+    from ..bpy_render.extract import SceneGeometry, place_pieces, with_descendants
+    from ..bpy_render.unseen import Appearances
+    from ..core.choosing.model import choose_parts
+    from ..core.geometry.mesh import join
     from ..core.limits import Limits
 
     objects = with_descendants(roots)
-    geometry = SceneGeometry(context.evaluated_depsgraph_get(), objects)
+    pieces = SceneGeometry(context.evaluated_depsgraph_get(), objects).pieces(objects)
     # Its scale is part of an object's shape; its place and turn are not.
     location, rotation, _ = roots[0].matrix_world.decompose()
-    mesh = geometry.mesh(objects, Limits(), Matrix.LocRotScale(location, rotation, None).inverted())
+    meshes = place_pieces(pieces, Limits(), Matrix.LocRotScale(location, rotation, None).inverted())
+    if len(pieces) > 1:
+        appearances, selected = Appearances(is_imported=False), set(roots)
+        parts = [
+            appearances.part(piece, mesh, is_wanted=piece.source in selected)
+            for piece, mesh in zip(pieces, meshes, strict=True)
+        ]
+        # An imported model's root may be turned so that its own Y is up.
+        reasons = choose_parts(parts, rules, ups=[2, 1])
+        meshes = [part.mesh for part in parts if part not in reasons]
+    mesh = join(meshes)
     label = roots[0].name if len(roots) == 1 else f"{len(roots)} objects"
     if not len(mesh.triangles):
         raise NoSurfaceError(f"{label} shows no surface. Select a mesh, or its parent.")
     sources = sorted({source for root in roots for source in _sources(root)})
     origins = [Origin(Path(path), name) for path, name in sources]
-    return Question(MeshQuery(mesh.vertices.astype("float32"), mesh.triangles), label, origins)
+    query = MeshQuery(mesh.vertices.astype("float32"), mesh.triangles, is_whole=len(roots) > 1)
+    return Question(query, label, origins)
 
 
 def file_query(path: str, name: str, kind: str) -> Question:

@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 
 from ..core.errors import LookalikeError
+from ..core.traits import listing
 from .query import stored_query
 from .session import Tile, session
 
@@ -51,6 +52,8 @@ def describe(tile: Tile) -> str:
     lines += [f"Triangles: {asset.triangles:,}", f"Size: {size} m"]
     if asset.catalog:
         lines.append(f"Catalog: {asset.catalog}")
+    if asset.left_out:
+        lines.append(f"Left out: {listing(list(map(str, asset.left_out)))}")
     if len(tile.choices) > 1:
         lines.append(f"Versions and formats: {len(tile.choices)}")
     return "\n".join([*lines, f"Source: {asset.path}"])

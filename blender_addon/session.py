@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 
+from ..core.choosing.rules import Rules
 from ..core.errors import LookalikeError
 from ..core.search.queries import Filters, Options
 from ..headless.panel import messages
@@ -139,7 +140,9 @@ class Session:
 
     def search_objects(self, context: Any, roots: list[Any]) -> None:
         try:
-            self.search(object_query(context, roots))
+            self.search(
+                object_query(context, roots, Rules.joined(one.rules for one in self.libraries()))
+            )
         except LookalikeError as error:
             self.results = Results(error=str(error))
 

@@ -87,7 +87,9 @@ def marked_assets() -> list[tuple[Any, list[Any]]]:
     assets = [(root, [root, *descendants(root)]) for root in bpy.data.objects if is_marked(root)]
     for collection in filter(is_marked, bpy.data.collections):
         assets.append((collection, rendered_objects(collection)))
-    return assets
+    # A marked light or camera does not stand for a file's model.
+    is_lit_only = all(one.type in STUDIO for _, members in assets for one in members)
+    return [] if is_lit_only else assets
 
 
 def rendered_collections(holder: Any = None) -> list[Any]:

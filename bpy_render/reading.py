@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,22 @@ import bpy
 import numpy as np
 
 from ..core.assets import Needs
+from ..core.choosing.model import Model, choose_parts, model_of
+from ..core.choosing.names import is_collision, level_of_detail, words
+from ..core.choosing.parts import Part
+from ..core.choosing.rules import LeftOut, Rules, matches
 from ..core.errors import NoSurfaceError
 from ..core.formats import formats
 from ..core.geometry.mesh import Array, Mesh
 from ..core.limits import Limits
 from . import blend_file
 from .colours import face_colours
-from .extract import SceneGeometry, metres_a_unit
+from .extract import SceneGeometry, metres_a_unit, place_pieces
 from .links import BrokenLinks
 from .opening import open_file
+from .unseen import DEFAULT_CUBE, Appearances
+
+_PRINTED = {"STL", "3MF", "OBJ"}
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,13 @@ class SourceAsset:
     # Its file, and its objects while that is open. A mesh that Blender never held has neither.
     path: Path | None = None
     objects: list[Any] = field(default_factory=list)
+    # As in `Model`.
+    left_out: list[LeftOut] = field(default_factory=list)
+    single: Mesh | None = None
+
+    @classmethod
+    def of(cls, model: Model, **more: Any) -> "SourceAsset":
+        return cls(model.mesh, left_out=model.left_out, single=model.single, **more)
 
 
 @dataclass(frozen=True)
@@ -49,7 +63,13 @@ class FoundAsset:
 
 
 def find_assets(
-    path: Path, needs: Needs, coloured: bool, limits: Limits, split: bool, apart: bool = False
+    path: Path,
+    needs: Needs,
+    coloured: bool,
+    limits: Limits,
+    split: bool,
+    apart: bool = False,
+    rules: Rules | None = None,
 ) -> list[FoundAsset]:
     """Open the file and list its assets. The other files that they use are added to `needs`.
 
@@ -57,9 +77,12 @@ def find_assets(
     """
     kind = formats.format_of(path)
     habit = formats.Y_UP_HABIT.get(kind)
+    # A format that has no up axis may stand on either of the usual two.
+    ups, rules = [2] if habit is None else [2, 1], rules or Rules()
     if plain := open_file(path, needs, limits):
-        return [FoundAsset("file", "", partial(SourceAsset, plain, y_up_habit=habit))]
-    assets = blend_file.marked_assets() or _unmarked_assets(split)
+        return [FoundAsset("file", "", partial(_bare_asset, plain, ups, habit))]
+    appearances = Appearances(is_imported=kind != "Blender")
+    assets = blend_file.marked_assets() or _unmarked_assets(split, appearances, rules)
     links, metres = BrokenLinks(), metres_a_unit(bpy.context.scene)
     paint = partial(face_colours, needs=needs) if coloured else None
 
@@ -79,11 +102,22 @@ def find_assets(
     def read(block: Any, members: list[Any]) -> SourceAsset:
         is_object = _kind_of(block) == "object"
         links.check(members, [] if is_object else blend_file.rendered_collections(block))
-        mesh = (together() or geometry_of(members)).mesh(members, limits)
+        pieces = (together() or geometry_of(members)).pieces(members)
+        meshes = place_pieces(pieces, limits, np.diag([metres, metres, metres, 1]))
+        parts = {
+            appearances.part(piece, mesh, is_wanted=piece.source == block): piece
+            for piece, mesh in zip(pieces, meshes, strict=True)
+        }
+        if parts and all(part.unseen == DEFAULT_CUBE for part in parts) and not block:
+            raise NoSurfaceError("no model: its assets are materials, worlds or the like")
+        reasons = choose_parts(list(parts), rules, ups)
+        is_kept = any(part.is_wanted or matches(rules.keep, part.names) for part in parts)
+        model = model_of(list(parts), reasons, [] if is_kept else ups, kind in _PRINTED)
+        dropped = {parts[part].source for part in reasons}
         names = [member.name for member in members if not member.library]
         is_marked = bool(block and block.asset_data)
-        return SourceAsset(
-            replace(mesh, vertices=mesh.vertices * metres),
+        return SourceAsset.of(
+            model,
             kind=_kind_of(block),
             name=block.name if block else "",
             catalog_id=block.asset_data.catalog_id if is_marked else "",
@@ -92,7 +126,7 @@ def find_assets(
             y_up_habit=habit,
             members=names if kind == "Blender" or block else [],
             path=path,
-            objects=members,
+            objects=[member for member in members if member not in dropped],
         )
 
     return [
@@ -101,20 +135,49 @@ def find_assets(
     ]
 
 
+def mesh_asset(mesh: Mesh, is_whole: bool) -> SourceAsset:
+    """A mesh that is given, not read. One that `is_whole` loses no speck."""
+    model = model_of([Part([""], mesh)], {}, [])
+    return SourceAsset.of(Model(mesh) if is_whole and model.left_out else model)
+
+
+def _bare_asset(mesh: Mesh, ups: list[int], habit: float | None) -> SourceAsset:
+    return SourceAsset.of(model_of([Part([""], mesh)], {}, ups), y_up_habit=habit)
+
+
 def _kind_of(block: Any) -> str:
     if block is None:
         return "file"
     return "object" if isinstance(block, bpy.types.Object) else "collection"
 
 
-def _unmarked_assets(split: bool) -> list[tuple[Any, list[Any]]]:
+def _unmarked_assets(
+    split: bool, appearances: Appearances, rules: Rules
+) -> list[tuple[Any, list[Any]]]:
     shown = blend_file.rendered_objects()
     hidden = set(bpy.context.scene.objects).difference(shown)
     if any(one.type == "MESH" for one in hidden) and all(
         one.type in blend_file.STUDIO for one in shown
     ):
         raise NoSurfaceError("no surface: all of its meshes are disabled in renders")
-    return blend_file.families(shown) if split and shown else [(None, shown)]
+    if not (split and shown):
+        return [(None, shown)]
+    # In a kit, a collision mesh or a lower level is an object of its own, but no asset.
+    families = blend_file.families(shown)
+    levels = {root: level_of_detail(appearances.names(root)[:1]) for root, _ in families}
+    stems = {" ".join(words(root.name)) for root in levels}
+    known = set(levels.values())
+
+    def is_asset(root: Any) -> bool:
+        names = appearances.names(root)
+        if matches(rules.keep, names):
+            return True
+        stem, level = levels[root] or ("", 0)
+        is_lesser = level > 0 and (stem in stems or any((stem, n) in known for n in range(level)))
+        is_helper = not root.children and (is_collision(names) or appearances.why_unseen(root))
+        return not (is_lesser or is_helper or matches(rules.leave_out, names))
+
+    return [family for family in families if is_asset(family[0])] or families
 
 
 def _preview(block: Any) -> Array | None:

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from .choosing.rules import LeftOut
 from .geometry.mesh import Array
 from .stamps import stamp_of
 
@@ -15,7 +16,7 @@ class Facts:
     `size` is in metres, or in the file's own units where it names none. `unit` is the metres in
     a unit of a .blend file. `y_up` is set when a format has no up axis and the shape appears to
     stand along Y; it is for display and import. `members` names the objects that make up the
-    asset, in a .blend file or a split one.
+    asset, in a .blend file or a split one. All the rest is of the model alone, without `left_out`.
     """
 
     kind: str
@@ -26,6 +27,7 @@ class Facts:
     unit: float
     y_up: bool
     members: list[str]
+    left_out: list[LeftOut] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ TITLES = {
     "animation": "Animation",
     "modifiers": "Modifiers",
     "attachments": "Lights, cameras and sockets",
+    "left_out": "Left out",
     "other_content": "Other content",
     "variants": "USD variants",
 }

@@ -20,6 +20,7 @@ from .sources import blend_sources, usd_sources
 def asset_traits(source: SourceAsset, surface: Mesh, size: Array) -> dict[str, Trait]:
     """`surface` and `size` are what `normalise` makes of the asset's mesh."""
     traits = {"size": _or_unknown(lambda: _size(surface, size)), SOURCES: Trait()}
+    traits["left_out"] = Trait.of(sorted(map(str, source.left_out)))
     if not (path := source.path):
         return traits
     is_usd, is_whole_file = format_of(path) == "USD", source.kind == "file"

@@ -89,10 +89,15 @@ DESCRIPTORS = {row.name: row for row in _ROWS if isinstance(row, Descriptor)}
 DEFAULT = _ROWS[0].name
 
 
+def of_single(name: str) -> str:
+    """The name of a descriptor of the `single` shape in an asset's `Model`."""
+    return f"{name}/single"
+
+
 def measure(by: str, available: Collection[str] = DESCRIPTORS) -> Descriptor | Fusion:
     if by not in MEASURES:
         raise LookalikeError(f"cannot search by '{by}'; choose from {', '.join(MEASURES)}")
-    for kind in (kind for kind in MEASURES[by].parts if kind not in available):
+    if kind := next((kind for kind in MEASURES[by].parts if kind not in available), None):
         raise LookalikeError(f"the index has no {kind} descriptor; add it with `lookalike migrate`")
     return MEASURES[by]
 

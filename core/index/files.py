@@ -12,13 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from ..assets import UNSETTLED, Asset, Facts, Needs, Reading, Version, in_words, version_of
+from ..choosing.rules import LeftOut, Rules
 from ..formats.formats import revision_of
 from ..stamps import stamp_of
-from .keys import claim_key
+from .keys import provisional_key
 from .libraries import Library, list_libraries
 from .store import Store
 
-_COLUMNS = "id, path, stamp, digest, dependencies, failure, reader, split, revision"
+_COLUMNS = "id, path, stamp, digest, dependencies, failure, reader, split, revision, rules"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class FileRecord:
     reader: str
     split: bool
     revision: int
+    rules: str
 
     def is_current(self, root: Path, stamp: str) -> bool:
         """True if neither the file, nor what it depends on, nor its reader has changed."""
@@ -86,7 +88,7 @@ def lacking_descriptors(
 
 
 def recall_reading(
-    store: Store, path: Path, version: Version, split: bool | None
+    store: Store, path: Path, version: Version, split: bool | None, rules: Rules
 ) -> tuple[FileRecord, Reading] | None:
     """What the index knows of this content, under any name.
 
@@ -110,6 +112,7 @@ def recall_reading(
         if (
             Path(record.path).suffix.lower() == path.suffix.lower()
             and record.revision >= revision_of(record.path)
+            and record.rules == rules.identity
             and split in (None, record.split)
             and UNSETTLED.digest not in digests.values()
             and all(_version(need).digest == digest for need, digest in digests.items())
@@ -124,13 +127,22 @@ def load_assets(store: Store, record: FileRecord) -> list[Asset]:
 
 
 def load_asset(store: Store, id: int) -> Asset:
-    kind, name, catalog_id, triangles, *size, unit, y_up, members, image = store.sql.execute(
+    kind, name, catalog_id, triangles, *size, unit, y_up, members, left_out = store.sql.execute(
         "SELECT kind, name, catalog_id, triangles, size_x, size_y, size_z, unit, y_up, members, "
-        "(SELECT image FROM thumbnails WHERE asset = id) FROM assets WHERE id = ?",
+        "left_out FROM assets WHERE id = ?",
         (id,),
     ).fetchone()
-    facts = Facts(kind, name, catalog_id, triangles, size, unit, bool(y_up), store.parse(members))
-    return Asset(facts, load_descriptors(store, id), image or b"")
+    dropped = [LeftOut(*pair) for pair in store.parse(left_out)]
+    facts = Facts(
+        kind, name, catalog_id, triangles, size, unit, bool(y_up), store.parse(members), dropped
+    )
+    return Asset(facts, load_descriptors(store, id), load_thumbnail(store, id))
+
+
+def load_thumbnail(store: Store, asset: int) -> bytes:
+    """A WebP image, or nothing if the asset has gone since it was found."""
+    row = store.sql.execute("SELECT image FROM thumbnails WHERE asset = ?", (asset,)).fetchone()
+    return row[0] if row else b""
 
 
 def load_descriptors(store: Store, asset: int) -> dict[str, np.ndarray]:
@@ -172,13 +184,13 @@ def save_file(
     store.sql.execute("DELETE FROM files WHERE library = ? AND path = ?", (library.id, path))
     record = (version.stamp, version.digest, needs, _storable(failure), reader, split)
     file = store.sql.execute(
-        "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (library.id, path, *record, revision_of(path)),
+        "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (library.id, path, *record, revision_of(path), library.state.rules.identity),
     ).lastrowid
     for asset in reading.assets:
         facts = asset.facts
         id = store.sql.execute(
-            "INSERT INTO assets VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO assets VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 file,
                 facts.kind,
@@ -189,9 +201,11 @@ def save_file(
                 facts.unit,
                 facts.y_up,
                 json.dumps(facts.members),
-                claim_key(store, library, path, version.digest, facts),
+                provisional_key(store, library, path, facts),
+                json.dumps([[one.name, one.reason] for one in facts.left_out]),
             ),
         ).lastrowid
+        store.sql.execute("INSERT INTO unsettled VALUES (?)", (id,))
         _save_descriptors(store, id or 0, asset)
         store.sql.execute(
             "INSERT INTO thumbnails VALUES (?, ?, ?)",

@@ -41,6 +41,10 @@ def snapshot_folders(published: Path) -> list[Path]:
     return _named(published / "snapshots", _SNAPSHOT)
 
 
+def is_snapshot(folder: Path) -> bool:
+    return folder.parent.name == "snapshots" and bool(re.fullmatch(_SNAPSHOT, folder.name))
+
+
 def unfinished_snapshots(published: Path) -> list[Path]:
     return _named(published / "snapshots", _PARTIAL + _SNAPSHOT)
 

@@ -117,7 +117,7 @@ def _unsound_files(store: Store) -> set[int]:
         "SELECT id FROM files WHERE NOT json_valid(dependencies) "
         "OR (failure = '' AND id NOT IN (SELECT file FROM assets)) "
         "UNION SELECT file FROM assets LEFT JOIN thumbnails ON asset = id WHERE image IS NULL "
-        "OR NOT json_valid(members)"
+        "OR NOT json_valid(members) OR NOT json_valid(left_out)"
     )
     unsound = {file for (file,) in rows}
     rows = store.sql.execute(

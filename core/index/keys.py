@@ -1,50 +1,109 @@
-"""The keys by which assets stay known through re-indexing and moves."""
+"""The keys by which assets stay known through re-indexing and moves.
 
+The key of an asset that goes becomes spare. An asset that is saved takes the spare key of its path
+for the time being. Only once a run has seen every file is it known which content went where.
+"""
+
+import os
 import uuid
-from collections.abc import Callable
-from pathlib import Path
+from dataclasses import dataclass
 
 from ..assets import Facts
 from .libraries import Library, list_libraries
 from .store import Store
 
-_COPIES_TRIED = 200
+_COPIES_TRIED = 50
+_OF_ITS_PATH = "library = ? AND path = ?"
 
 
-def claim_key(store: Store, library: Library, path: str, digest: str, facts: Facts) -> str:
-    """The key that this asset last had: in a file of this path, or else of this content."""
-    for condition, values in (
-        ("library = ? AND path = ?", (library.id, path)),
-        ("digest = ?", (digest,)),
-    ):
-        row = store.sql.execute(
-            f"SELECT rowid, key FROM spare_keys WHERE {condition} AND name = ? AND kind = ? "
-            "ORDER BY rowid DESC LIMIT 1",
-            (*values, facts.name, facts.kind),
-        ).fetchone()
-        if row:
-            store.sql.execute("DELETE FROM spare_keys WHERE rowid = ?", row[:1])
-            return str(row[1])
-    return uuid.uuid4().hex[:16]
+@dataclass(frozen=True)
+class _Unsettled:
+    id: int
+    key: str
+    library: int
+    path: str
+    digest: str
+    kind: str
+    name: str
 
 
-def release_moved_keys(store: Store, digest: str, has_left: Callable[[int, Path], bool]) -> int:
-    """Make the keys of a file of this content spare, if `has_left` says so of its id and path.
+def provisional_key(store: Store, library: Library, path: str, facts: Facts) -> str:
+    spares = _spares(store, facts.kind, facts.name, _OF_ITS_PATH, library.id, path)
+    return spares[0][0] if spares else _new_key()
 
-    Returns that file's id, or 0. Its record stays for now, under new keys.
+
+def settle_keys(store: Store) -> None:
+    """A key follows its content if that has turned up, and else stays with its path.
+
+    The caller commits.
     """
-    rows = store.sql.execute("SELECT id, library, path FROM files WHERE digest = ?", (digest,))
-    roots: dict[int, Path] = {}
-    for file, library, path in rows.fetchmany(_COPIES_TRIED):
-        roots = roots or {one.id: one.root for one in list_libraries(store)}
-        if has_left(file, roots[library] / path):
-            store.sql.execute(
-                "INSERT INTO spare_keys SELECT key, NULL, '', ?, kind, name FROM assets "
-                "WHERE file = ?",
-                (digest, file),
-            )
-            store.sql.execute(
-                "UPDATE assets SET key = lower(hex(randomblob(8))) WHERE file = ?", (file,)
-            )
-            return int(file)
-    return 0
+    rows = store.sql.execute(
+        "SELECT assets.id, key, library, path, digest, kind, name FROM unsettled "
+        "CROSS JOIN assets ON assets.id = asset CROSS JOIN files ON files.id = file"
+    )
+    waiting, taken = [_Unsettled(*row) for row in rows], set()
+    for find in (_same_file, _same_content, _same_path):
+        left = []
+        for asset in waiting:
+            if key := find(store, asset):
+                taken.add(key)
+                _give(store, asset, key)
+                store.sql.execute("DELETE FROM spare_keys WHERE key = ?", (key,))
+            else:
+                left.append(asset)
+        waiting = left
+    roots = {library.id: library.root for library in list_libraries(store)}
+    for asset in waiting:
+        twins = store.sql.execute(
+            "SELECT library, path FROM files WHERE digest = ? LIMIT ?",
+            (asset.digest, _COPIES_TRIED),
+        ).fetchall()
+        # It may have been moved from a place whose entries have not been given up yet.
+        may_inherit = len(twins) > 1 and not all(
+            os.path.lexists(roots[i] / path) for i, path in twins
+        )
+        _give(store, asset, _new_key() if asset.key in taken else asset.key, not may_inherit)
+
+
+def _give(store: Store, asset: _Unsettled, key: str, is_final: bool = True) -> None:
+    if key != asset.key:
+        store.sql.execute("UPDATE assets SET key = ? WHERE id = ?", (key, asset.id))
+    if is_final:
+        store.sql.execute("DELETE FROM unsettled WHERE asset = ?", (asset.id,))
+
+
+def _same_file(store: Store, asset: _Unsettled) -> str:
+    place = asset.library, asset.path, asset.digest
+    spares = _spares(store, asset.kind, asset.name, f"{_OF_ITS_PATH} AND digest = ?", *place)
+    return spares[0][0] if spares else ""
+
+
+def _same_content(store: Store, asset: _Unsettled) -> str:
+    """Of several copies, the one whose path ends most like this one's."""
+
+    def likeness(spare: tuple[str, str]) -> int:
+        pairs = zip(spare[1].split("/")[::-1], asset.path.split("/")[::-1], strict=False)
+        return sum(theirs == own for theirs, own in pairs)
+
+    spares = _spares(store, asset.kind, asset.name, "digest = ?", asset.digest)
+    return max(spares, key=likeness)[0] if spares else ""
+
+
+def _same_path(store: Store, asset: _Unsettled) -> str:
+    spares = _spares(store, asset.kind, asset.name, _OF_ITS_PATH, asset.library, asset.path)
+    return spares[0][0] if spares else ""
+
+
+def _spares(
+    store: Store, kind: str, name: str, where: str, *values: object
+) -> list[tuple[str, str]]:
+    """Keys and their last paths, newest first."""
+    return store.sql.execute(
+        f"SELECT key, path FROM spare_keys WHERE {where} AND name = ? AND kind = ? "
+        "ORDER BY rowid DESC LIMIT 1000",
+        (*values, name, kind),
+    ).fetchall()
+
+
+def _new_key() -> str:
+    return uuid.uuid4().hex[:16]

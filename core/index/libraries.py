@@ -6,6 +6,7 @@ import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
 
+from ..choosing.rules import Rules
 from ..errors import DamagedIndexError
 from ..files import fingerprint, replacing, user_folder
 from .store import Store
@@ -21,6 +22,12 @@ class LibraryState:
     catalogs: dict[str, str] = field(default_factory=dict)
     exclude: list[str] = field(default_factory=list)
     split: list[str] = field(default_factory=list)
+    leave_out: list[str] = field(default_factory=list)
+    keep: list[str] = field(default_factory=list)
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.leave_out, self.keep)
 
 
 @dataclass(frozen=True)
@@ -129,6 +136,8 @@ def _take_over(store: Store, outer: Library, inner: Library) -> None:
     state = outer.state
     state.mounts |= {str(prefix / folder): mark for folder, mark in inner.state.mounts.items()}
     state.catalogs |= inner.state.catalogs
+    state.leave_out += inner.state.leave_out
+    state.keep += inner.state.keep
     for patterns, inner_patterns in (
         (state.exclude, inner.state.exclude),
         (state.split, inner.state.split),

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from ..descriptors.table import of_single
 from ..errors import ModelError
 from ..files import replacing
 from ..models.default_models import with_defaults
@@ -73,11 +74,10 @@ def switch_models(store: Store, identities: dict[str, str]) -> None:
     """Put the staged descriptors of these models in place of the old ones, all at once."""
     with store.sql:
         for kind, identity in identities.items():
-            store.sql.execute("DELETE FROM descriptors WHERE kind = ?", (kind,))
-            store.sql.execute(
-                "UPDATE descriptors SET kind = ? WHERE kind = ?",
-                (kind, staged_name(kind, Path(identity))),
-            )
+            staged = staged_name(kind, Path(identity))
+            for names in ((kind, staged), (of_single(kind), of_single(staged))):
+                store.sql.execute("DELETE FROM descriptors WHERE kind = ?", names[:1])
+                store.sql.execute("UPDATE descriptors SET kind = ? WHERE kind = ?", names)
         store.sql.execute("DELETE FROM descriptors WHERE kind LIKE '%@%'")
         store.set_setting("models", store.setting("models") | identities)
         store.set_setting("cache", None)

@@ -59,8 +59,11 @@ _FIRST_KEY = """(
 _TO_FORMAT_2 = f"""
 -- The revision of its format's reader that read the file.
 ALTER TABLE files ADD COLUMN revision INTEGER NOT NULL DEFAULT 1;
+-- The identity of its library's rules for leaving objects out, at that time.
+ALTER TABLE files ADD COLUMN rules TEXT NOT NULL DEFAULT '';
 ALTER TABLE assets ADD COLUMN key TEXT NOT NULL DEFAULT '';
 UPDATE assets SET key = {_FIRST_KEY};
+ALTER TABLE assets ADD COLUMN left_out TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE thumbnails ADD COLUMN checksum INTEGER;
 -- The keys of assets that have gone, for when they come back or turn up elsewhere.
 CREATE TABLE spare_keys (
@@ -71,8 +74,12 @@ CREATE TABLE spare_keys (
     kind TEXT NOT NULL,
     name TEXT NOT NULL
 );
+CREATE INDEX assets_by_key ON assets (key);
+CREATE INDEX spare_keys_by_key ON spare_keys (key);
 CREATE INDEX spare_keys_by_path ON spare_keys (library, path, name);
 CREATE INDEX spare_keys_by_digest ON spare_keys (digest, name);
+-- The assets whose keys may yet change.
+CREATE TABLE unsettled (asset INTEGER PRIMARY KEY REFERENCES assets ON DELETE CASCADE);
 CREATE TRIGGER keep_keys BEFORE DELETE ON files BEGIN
     INSERT INTO spare_keys SELECT key, (SELECT id FROM libraries WHERE id = old.library), old.path,
         old.digest, kind, name FROM assets WHERE file = old.id;
@@ -83,8 +90,8 @@ FORMAT = len(_STEPS)
 
 # These hide format 1's tables, so that all code that reads sees format 2. Nothing is written.
 _FORMAT_1_VIEWS = {
-    "files": "*, 1 AS revision",
-    "assets": f"*, {_FIRST_KEY} AS key",
+    "files": "*, 1 AS revision, '' AS rules",
+    "assets": f"*, {_FIRST_KEY} AS key, '[]' AS left_out",
     "thumbnails": "*, NULL AS checksum",
 }
 

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from ..errors import DamagedIndexError, IndexFolderError
 from . import schema
-from .folder import DATABASE, LOCK, POINTER, cache_files, snapshot_folders
+from .folder import DATABASE, LOCK, POINTER, cache_files, is_snapshot, snapshot_folders
 
 IMMUTABLE = "mode=ro&immutable=1"
 _REPAIR = "run `lookalike verify --repair`"
@@ -54,7 +54,9 @@ class Store:
     @property
     def models_home(self) -> Path:
         """Since format 2, snapshots share the models in their published folder."""
-        return self.published if self.published and self.format > 1 else self.folder
+        return (
+            self.folder.parents[1] if is_snapshot(self.folder) and self.format > 1 else self.folder
+        )
 
     def upgrade(self, to: int = schema.FORMAT) -> None:
         """Bring the database to a newer format. The caller commits."""
@@ -163,8 +165,9 @@ def write_store(folder: Path, create: bool = True, rehearsal: bool = False) -> I
         read_store(folder).close()
     with writer_lock(folder):
         # Caches without a database are left over from an index that was deleted on purpose.
-        for cache in [] if os.path.lexists(folder / DATABASE) else cache_files(folder):
-            cache.unlink()
+        if not os.path.lexists(folder / DATABASE):
+            for cache in cache_files(folder):
+                cache.unlink()
         with closing(Store(folder, "mode=rwc")) as store, store.plain_errors():
             store.upgrade()
             if not rehearsal:
@@ -176,7 +179,7 @@ def write_store(folder: Path, create: bool = True, rehearsal: bool = False) -> I
 def writer_lock(folder: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
-    if is_published(folder):
+    if is_published(folder) or is_snapshot(folder):
         raise IndexFolderError(
             f"{folder} is published and read-only; update the index that it was published from"
         )

@@ -28,6 +28,8 @@ class LibrarySummary:
     catalogs: list[str]
     exclude: list[str]
     split: list[str]
+    leave_out: list[str]
+    keep: list[str]
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,8 @@ def summarise(store: Store) -> Summary:
                 catalogs=sorted(set(library.state.catalogs.values())),
                 exclude=library.state.exclude,
                 split=library.state.split,
+                leave_out=library.state.leave_out,
+                keep=library.state.keep,
             )
             for library in libraries
         ],

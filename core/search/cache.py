@@ -10,6 +10,7 @@ from typing import Any
 import faiss
 import numpy as np
 
+from ..descriptors.table import of_single
 from ..geometry.mesh import Array
 from ..index.cache_files import checksums, has_checksums, is_intact, newest_asset
 from ..index.folder import cache_files
@@ -25,7 +26,7 @@ _BATCH = 20_000
 
 
 class SearchCache:
-    """An asset may lack a descriptor, so each faiss index has its vectors' rows in the columns."""
+    """An asset has none, one or two vectors in a faiss index, so each has its vectors' rows."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -55,7 +56,7 @@ class SearchCache:
     ) -> Array:
         """(q, count) ids of the passing assets closest to each query; -1 where none is left."""
         own_rows = self._rows.get(kind, np.zeros(0, int))
-        passing = passing if len(own_rows) == len(passing) else passing[own_rows]
+        passing = passing.take(own_rows)
         if not (passed := np.count_nonzero(passing)):
             return np.full((len(queries), count), -1)
         index = self._vectors[kind]
@@ -85,9 +86,10 @@ class SearchCache:
             # Python opens the file because faiss cannot open non-ASCII paths on Windows.
             with self._path(f"{kind}.faiss").open("wb") as file:
                 faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
-        count = len(self.columns.ids)
-        gappy = {f"rows of {kind}": rows for kind, rows in self._rows.items() if len(rows) < count}
-        np.savez(self._path("columns.npz"), **self.columns.arrays() | gappy)
+        rows = {
+            f"rows of {kind}": self._rows.get(kind, np.zeros(0, np.int32)) for kind in self._models
+        }
+        np.savez(self._path("columns.npz"), **self.columns.arrays() | rows)
         with self._store.sql:
             self._store.set_setting("cache", self._token)
             self._store.set_setting("cache checksums", checksums(self._store))
@@ -134,8 +136,8 @@ class SearchCache:
 
     def _add_vectors(self, kind: str, after: int) -> None:
         rows = self._store.sql.execute(
-            "SELECT asset, vector FROM descriptors WHERE asset > ? AND kind = ? ORDER BY asset",
-            (after, kind),
+            "SELECT asset, vector FROM descriptors WHERE asset > ? AND kind IN (?, ?)",
+            (after, kind, of_single(kind)),
         )
         places = [self._rows.get(kind, np.zeros(0, np.int32))]
         while batch := rows.fetchmany(_BATCH):

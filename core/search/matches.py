@@ -19,7 +19,7 @@ _MANY_COPIES = 50
 
 
 def find_matches(
-    asked: Sequence[tuple[Reader, Vectors]], options: Options, itself: Origin | None = None
+    asked: Sequence[tuple[Reader, Vectors]], options: Options, itself: Origin | Entry | None = None
 ) -> list[Match]:
     """The caller holds each store consistent. The entry of the query `itself` comes first."""
     depth = max(8 * options.k if options.fold else options.k, _MANY_COPIES)
@@ -28,17 +28,16 @@ def find_matches(
             asked, depth, MEASURES[options.by].combine, options.rerank, options.filters
         )
         found = _load(ranking)
-        if itself:
-            found.sort(key=lambda pair: Origin(pair[1].path, pair[1].name) != itself)
+        found.sort(key=lambda pair: not _is_itself(pair[1], itself))
         groups = fold(found) if options.fold else [[match] for _, match in found]
         groups = [kept for group in groups if (kept := _without(group, options.leave_out))]
-        if len(groups) >= options.k or len(ranking.ids) < depth:
+        if len(groups) >= options.k or len(ranking.ids) < depth // 2:
             return [replace(best, copies=tuple(rest)) for best, *rest in groups[: options.k]]
         depth *= 4
 
 
 def _load(ranking: Ranking[Reader]) -> list[tuple[Reader, Match]]:
-    """Each asset once, though two indexes may cover its library."""
+    """Each asset once, though two indexes may cover it, or a query be asked in two forms."""
     entries: dict[tuple[int, int], Entry] = {}
     for place, reader in enumerate(ranking.sources):
         ids: Array = ranking.ids[ranking.places == place]
@@ -48,8 +47,16 @@ def _load(ranking: Ranking[Reader]) -> list[tuple[Reader, Match]]:
     for place, id, score in zip(ranking.places.tolist(), ranking.ids.tolist(), scores, strict=True):
         entry = entries[place, id]
         match = Match(**vars(entry), score=score, copies=())
-        found.setdefault((entry.path, entry.kind, entry.name), (ranking.sources[place], match))
+        asset = entry.path, entry.kind, entry.name
+        if asset not in found or score > found[asset][1].score:
+            found[asset] = ranking.sources[place], match
     return list(found.values())
+
+
+def _is_itself(match: Match, query: Origin | Entry | None) -> bool:
+    if isinstance(query, Entry):
+        return match.key == query.key
+    return Origin(match.path, match.name) == query
 
 
 def _without(group: list[Match], origins: list[Origin]) -> list[Match]:

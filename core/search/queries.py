@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..choosing.rules import LeftOut
 from ..descriptors.table import DEFAULT
 from ..errors import LookalikeError
 from ..files import is_storable
@@ -11,7 +12,7 @@ from ..files import is_storable
 
 @dataclass(frozen=True)
 class Entry:
-    """An asset in an index. See `Facts` for `kind`, `size`, `unit` and `y_up`.
+    """An asset in an index. See `Facts` for `kind`, `size`, `unit`, `y_up` and `left_out`.
 
     Its `key` stays the same when it is read again or moved, and its `id` does not.
     """
@@ -27,6 +28,7 @@ class Entry:
     size: tuple[float, float, float]
     unit: float
     y_up: bool
+    left_out: tuple[LeftOut, ...]
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,15 @@ class Match(Entry):
 
 @dataclass(frozen=True, eq=False)
 class MeshQuery:
-    """(n, 3) `vertices` and (m, 3) `triangles`, as arrays or lists."""
+    """(n, 3) `vertices` and (m, 3) `triangles`, as arrays or lists.
+
+    Stray specks are left out, unless it `is_whole`.
+    """
 
     vertices: Any
     triangles: Any
     name: str = "mesh"
+    is_whole: bool = False
 
 
 @dataclass(frozen=True)

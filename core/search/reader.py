@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..assets import display_name
+from ..choosing.rules import LeftOut
+from ..descriptors.table import of_single
 from ..errors import IndexFolderError
 from ..geometry.mesh import Array
 from ..index import cache_files
@@ -41,10 +43,17 @@ class Reader:
         """See `Source`. Call it within `Store.consistent`."""
         self.cache.refresh()
         passing = self.cache.columns.select(filters, list_libraries(self.store))
-        count = min(count, int(np.count_nonzero(passing)))
+        count = min(count, 2 * int(np.count_nonzero(passing)))
         found = [self.cache.nearest(kind, one[None], count, passing) for kind, one in query.items()]
         ids = np.setdiff1d(np.concatenate(found), [-1])
-        return ids, {kind: load_vectors(self.store, kind, ids, len(query[kind])) for kind in query}
+        vectors = {kind: load_vectors(self.store, kind, ids, len(query[kind])) for kind in query}
+        # A row of copies stands here as one of them, if that is more like the query.
+        lead, wanted = next(iter(query.items()))
+        singles = load_vectors(self.store, of_single(lead), ids, len(wanted))
+        nearer = np.flatnonzero(singles @ wanted > vectors[lead] @ wanted)
+        for kind, rows in vectors.items():
+            rows[nearer] = load_vectors(self.store, of_single(kind), ids[nearer], len(query[kind]))
+        return ids, vectors
 
 
 class Follower:
@@ -89,7 +98,7 @@ def load_entries(store: Store, ids: list[int]) -> list[Entry]:
     libraries = {library.id: library for library in list_libraries(store)}
     rows = store.sql.execute(
         "SELECT library, assets.id, assets.key, files.path, name, kind, catalog_id, triangles, "
-        "size_x, size_y, size_z, unit, y_up FROM json_each(?) AS wanted "
+        "size_x, size_y, size_z, unit, y_up, left_out FROM json_each(?) AS wanted "
         "CROSS JOIN assets ON assets.id = wanted.value CROSS JOIN files ON files.id = file",
         (str(ids),),
     )
@@ -98,6 +107,11 @@ def load_entries(store: Store, ids: list[int]) -> list[Entry]:
 
 def current_id(store: Store, entry: Entry) -> int:
     """The id that an asset from an earlier state of the index has now, or 0 if it is gone."""
+    # In format 1 a key is computed from the path, and has no index.
+    if store.format > 1:
+        row = store.sql.execute("SELECT id FROM assets WHERE key = ?", (entry.key,)).fetchone()
+        if row:
+            return int(row[0])
     ids = [one.id for one in list_libraries(store) if one.root == entry.library]
     path = entry.path.relative_to(entry.library).as_posix()
     row = store.sql.execute(
@@ -108,19 +122,13 @@ def current_id(store: Store, entry: Entry) -> int:
     return int(row[0]) if row else 0
 
 
-def load_thumbnail(store: Store, asset: int) -> bytes:
-    """A WebP image, or nothing if the asset has gone since it was found."""
-    row = store.sql.execute("SELECT image FROM thumbnails WHERE asset = ?", (asset,)).fetchone()
-    return row[0] if row else b""
-
-
 def load_members(store: Store, asset: int) -> list[str]:
     row = store.sql.execute("SELECT members FROM assets WHERE id = ?", (asset,)).fetchone()
     return list(json.loads(row[0])) if row else []
 
 
 def _entry(library: Library, row: tuple) -> Entry:
-    id, key, path, name, kind, catalog_id, triangles, x, y, z, unit, y_up = row
+    id, key, path, name, kind, catalog_id, triangles, x, y, z, unit, y_up, left_out = row
     return Entry(
         id=id,
         key=key,
@@ -133,4 +141,5 @@ def _entry(library: Library, row: tuple) -> Entry:
         size=(x, y, z),
         unit=unit,
         y_up=bool(y_up),
+        left_out=tuple(LeftOut(*pair) for pair in json.loads(left_out)),
     )

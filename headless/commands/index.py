@@ -12,12 +12,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_index(parser)
     options.add_models(parser)
     options.add_workers(parser, farm=True)
-    for flag, effect in [("--exclude", "pass over"), ("--split", "index object by object")]:
+    for flag, effect in [
+        ("--exclude", "pass over the files and folders that match"),
+        ("--split", "index the files that match object by object"),
+        ("--leave-out", "objects of such a name are no part of a model"),
+        ("--keep", "objects of such a name are never left out"),
+    ]:
         parser.add_argument(
             flag,
             metavar="PATTERN",
             action="append",
-            help=f"{effect} what matches; may be repeated, and is remembered ('' clears it)",
+            help=f"{effect}; may be repeated, and is remembered ('' clears it)",
         )
     parser.add_argument("--retry", action="store_true", help="try failed files again")
     parser.add_argument(
@@ -39,6 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
             scheduler=arguments.scheduler,
             exclude=arguments.exclude,
             split=arguments.split,
+            leave_out=arguments.leave_out,
+            keep=arguments.keep,
             limits=options.limits(arguments),
             retry=arguments.retry,
             dry_run=arguments.dry_run,
@@ -58,6 +65,11 @@ def show_report(report: IndexReport, seconds: float, as_json: bool, is_dry: bool
         verb = "would remove" if is_dry else "removed"
         print(output.plain(f"{verb}: {removal.name} ({removal.path})"))
     output.print_failures(report.failed)
+    if report.trimmed:
+        print(
+            f"Collision meshes, scenery or the like were left out of {len(report.trimmed):,} "
+            "assets; --json lists them."
+        )
     if report.skipped:
         counts = ", ".join(f"{count:,} {suffix}" for suffix, count in report.skipped.items())
         print(f"Skipped, as Lookalike cannot read them: {counts}. Unpack or export them first.")

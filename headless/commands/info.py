@@ -25,6 +25,8 @@ def run(arguments: argparse.Namespace) -> int:
         notes = [] if one.reachable else ["unreachable"]
         notes += [f"exclude {pattern}" for pattern in one.exclude]
         notes += [f"split {pattern}" for pattern in one.split]
+        notes += [f"leave out {pattern}" for pattern in one.leave_out]
+        notes += [f"keep {pattern}" for pattern in one.keep]
         rows.append((one.root, f"{one.assets:,} assets", f"{one.files:,} files", ", ".join(notes)))
     output.print_table(rows)
     print(f"Failed files: {len(summary.failed)}")

@@ -5,13 +5,18 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import is_dataclass
 from typing import Any
 
 SOME_FAILED = 3
 
 
 def emit(value: dict[str, Any]) -> None:
-    print(json.dumps(value, default=str), flush=True)
+    print(json.dumps(value, default=_plain_value), flush=True)
+
+
+def _plain_value(value: object) -> object:
+    return vars(value) if is_dataclass(value) else str(value)
 
 
 def print_path(path: object, as_json: bool, **more: object) -> None:

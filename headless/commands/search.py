@@ -3,6 +3,7 @@ import sys
 from dataclasses import fields
 
 from ...core.search.queries import Filters, Match
+from ...core.traits import listing
 from ..jobs.search import Searcher
 from ..jobs.search_engine import Answer
 from . import options, output
@@ -65,13 +66,10 @@ def _emit(answer: Answer) -> None:
     line = {
         "query": answer.query,
         "name": answer.name,
-        "results": list(map(_plain, answer.results)),
+        "results": answer.results,
+        "left_out": answer.left_out,
     }
     output.emit(line | {"error": answer.error} if answer.error else line)
-
-
-def _plain(match: Match) -> dict[str, object]:
-    return vars(match) | {"copies": list(map(_plain, match.copies))}
 
 
 def _title(match: Match) -> str:
@@ -83,6 +81,8 @@ def _print(answer: Answer) -> None:
         print(output.plain(f"failed: {answer.query}: {answer.error}"), file=sys.stderr)
         return
     print(output.plain(f"{answer.name} ({answer.query})"))
+    if answer.left_out:
+        print(output.plain(f"  Left out: {listing(list(map(str, answer.left_out)))}"))
     rows = [
         (place, f"{match.score:.3f}", _title(match), f"{match.triangles:,}", match.path)
         for place, match in enumerate(answer.results, 1)

@@ -12,14 +12,15 @@ from pathlib import Path
 import numpy as np
 
 from ...core.assets import Fault, display_name, version_of
-from ...core.index.files import all_dependencies, asset_dependencies
+from ...core.index.files import all_dependencies, asset_dependencies, load_thumbnail
+from ...core.index.libraries import list_libraries
 from ...core.index.store import Store, read_store
 from ...core.index.summary import Failure
 from ...core.learning.cached import Cached
 from ...core.limits import Limits
 from ...core.search.duplicates import Groups, Pair, similar_pairs
 from ...core.search.queries import Entry
-from ...core.search.reader import Reader, load_entries, load_members, load_thumbnail
+from ...core.search.reader import Reader, load_entries, load_members
 from ...core.traits import SOURCES, Trait, differences
 from ..places import PathLike, index_folder
 from ..process.launch import Blender
@@ -154,8 +155,18 @@ class _Shapes:
             self.entries[entry.id] = entry
             files[entry.path].append(entry)
         recipe = Recipe(["surface", "traits"])
+        rules = {library.root: library.state.rules for library in list_libraries(self._store)}
         jobs = (
-            (path, Job(str(path), recipe, self._limits, entries[0].kind != "file"))
+            (
+                path,
+                Job(
+                    str(path),
+                    recipe,
+                    self._limits,
+                    entries[0].kind != "file",
+                    rules[entries[0].library],
+                ),
+            )
             for path, entries in files.items()
         )
         self._progress(0, len(files))

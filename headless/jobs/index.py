@@ -34,6 +34,8 @@ def index_folders(
     scheduler: str | None = None,
     exclude: list[str] | None = None,
     split: list[str] | None = None,
+    leave_out: list[str] | None = None,
+    keep: list[str] | None = None,
     limits: Limits | None = None,
     retry: bool = False,
     dry_run: bool = False,
@@ -42,12 +44,17 @@ def index_folders(
 ) -> IndexReport:
     """Add `folders` to the index, or bring it up to date with them. Other libraries are left alone.
 
-    `exclude` and `split` are patterns, which each library remembers until they are given again.
+    `exclude` and `split` are patterns for files, and `leave_out` and `keep` for objects. Each
+    library remembers them until they are given again.
     `allow_removals` confirms that missing files are gone, where they might be only out of reach.
     """
     roots, place = _outermost(absolute_all(folders)), index_folder(index)
     named, host = named_models(absolute_all(models)), Blender.find(blender)
     limits = limits or Limits()
+    given = {"exclude": exclude, "split": split}
+    patterns = {name: tidy_patterns(one) for name, one in given.items() if one is not None}
+    given = {"leave_out": leave_out, "keep": keep}
+    patterns |= {name: list(filter(None, one)) for name, one in given.items() if one is not None}
     _check_folders(roots, place)
     with ExitStack() as stack:
         if dry_run and not is_index(place):
@@ -57,13 +64,13 @@ def index_folders(
         if dry_run:
             own = sound_models(store) if check_named_models(store, named) else {}
             plan = Plan(store, reader, own, retry, allow_removals)
-            for library, start in _libraries(store, roots, exclude, split):
+            for library, start in _libraries(store, roots, patterns):
                 plan.add(library, start)
             Update(store, plan, limits, dry=True).rehearse()
             return plan.report
         plan = Plan(store, reader, settle_models(store, named), retry, allow_removals)
         with store.sql:
-            parts = _libraries(store, roots, exclude, split)
+            parts = _libraries(store, roots, patterns)
         for library, start in parts:
             plan.add(library, start)
         with store.sql:
@@ -91,7 +98,7 @@ def carry_out(
 
 
 def _libraries(
-    store: Store, roots: list[Path], exclude: list[str] | None, split: list[str] | None
+    store: Store, roots: list[Path], patterns: dict[str, list[str]]
 ) -> list[tuple[Library, str]]:
     """For each folder, its library and its place in that."""
     libraries = {library.id: library for library in (add_library(store, root) for root in roots)}
@@ -99,12 +106,9 @@ def _libraries(
     for root in roots:
         library = library_of(list(libraries.values()), root)
         assert library
-        if root != library.root and (exclude, split) != (None, None):
+        if root != library.root and patterns:
             raise LookalikeError(f"patterns belong to a whole library; name {library.root}")
-        if exclude is not None:
-            library.state.exclude = tidy_patterns(exclude)
-        if split is not None:
-            library.state.split = tidy_patterns(split)
+        vars(library.state).update(patterns)
         parts.append((library, library.relative(root)))
     return parts
 
@@ -125,8 +129,9 @@ def _outermost(folders: list[Path]) -> list[Path]:
 
 def _check_folders(roots: list[Path], index: Path) -> None:
     """A folder that the index knows may be merely unreachable. Any other must exist."""
-    for folder in (folder for folder in [*roots, index] if not is_storable(str(folder))):
-        raise LookalikeError(f"{folder}: {NOT_STORABLE}")
+    for folder in [*roots, index]:
+        if not is_storable(str(folder)):
+            raise LookalikeError(f"{folder}: {NOT_STORABLE}")
     for root in (root for root in roots if not os.path.isdir(root)):
         known: list[Library] = []
         if (index / DATABASE).exists():

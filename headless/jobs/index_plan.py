@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...core.assets import display_name
+from ...core.choosing.rules import LeftOut
 from ...core.formats.catalogs import catalog_files_above, read_catalogs
 from ...core.index import files
 from ...core.index.absences import CONFIRM, Layout, doubtful_folders, folders_above
@@ -20,6 +21,15 @@ from ...core.index.summary import Failure
 class Removal:
     path: Path
     name: str
+
+
+@dataclass(frozen=True)
+class Trimmed:
+    """An asset of which something was left out."""
+
+    path: Path
+    name: str
+    left_out: list[LeftOut]
 
 
 @dataclass
@@ -38,6 +48,7 @@ class IndexReport:
     in_doubt: int = 0
     failed: list[Failure] = field(default_factory=list)
     removals: list[Removal] = field(default_factory=list)
+    trimmed: list[Trimmed] = field(default_factory=list)
     skipped: dict[str, int] = field(default_factory=dict)
     to_read: list[Path] = field(default_factory=list)
 
@@ -92,13 +103,13 @@ class Plan:
         before = Layout(library.state.mounts, self._store.setting(f"folders of {library.id}", {}))
         scan = scan_library(library, start, set(before.mounts))
         self.report.skipped = dict((Counter(self.report.skipped) + scan.skipped).most_common())
-        is_split = matcher(library.state.split)
+        is_split, rules = matcher(library.state.split), library.state.rules.identity
         lacking = files.lacking_descriptors(self._store, library, self.models)
         for path, stamp in scan.stamps.items():
             record, split = records.get(path), is_split(path)
             known = names.get(record.id, []) if record else []
             is_complete = record and record.id not in lacking
-            if record and is_complete and self._still_holds(record, library, stamp, split):
+            if record and is_complete and self._still_holds(record, library, stamp, split, rules):
                 self.report.unchanged += len(known)
                 if record.failure:
                     self.report.failed.append(Failure(library.root / path, record.failure))
@@ -117,10 +128,13 @@ class Plan:
         for save in self._layouts:
             save()
 
-    def _still_holds(self, record: FileRecord, library: Library, stamp: str, split: bool) -> bool:
+    def _still_holds(
+        self, record: FileRecord, library: Library, stamp: str, split: bool, rules: str
+    ) -> bool:
         if record.failure and (self._retry or record.reader != self.reader):
             return False
-        return record.split == split and record.is_current(library.root, stamp)
+        is_read_alike = (record.split, record.rules) == (split, rules)
+        return is_read_alike and record.is_current(library.root, stamp)
 
     def _sort_out_missing(
         self,

@@ -1,26 +1,24 @@
 """Carrying out a plan: reading the files that have changed, and saving what they hold."""
 
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
-from ...core.assets import UNSETTLED, Fault, Reading, Version, in_words, version_of
+from ...core.assets import UNSETTLED, Fault, Reading, Version, display_name, in_words, version_of
 from ...core.errors import UnusableFileError
 from ...core.formats.formats import FORMATS
 from ...core.index import files
 from ...core.index.absences import CONFIRM, may_be_offline
 from ...core.index.files import FileRecord
 from ...core.index.integrity import INCOMPLETE
-from ...core.index.keys import release_moved_keys
+from ...core.index.keys import settle_keys
 from ...core.index.store import Store
 from ...core.index.summary import Failure
 from ...core.limits import Limits
 from ...core.stamps import stamp_of
 from ..workers.jobs import Job, Recipe
 from ..workers.pool import Pool, run_jobs
-from .index_plan import Plan, Task
+from .index_plan import Plan, Task, Trimmed
 
 # Told the number of files done, and the number that there are to do.
 Progress = Callable[[int, int], None]
@@ -42,8 +40,6 @@ class Update:
     def __init__(self, store: Store, plan: Plan, limits: Limits, dry: bool = False) -> None:
         self._store, self._plan, self._limits, self._dry = store, plan, limits, dry
         self._report = plan.report
-        self._gone = {task.record.id for task in plan.gone if task.record}
-        self._released: set[int] = set()
 
     def run(self, pool: Pool, progress: Progress) -> None:
         """Each file is committed as it is finished, so an interrupted run loses nothing."""
@@ -60,7 +56,13 @@ class Update:
                 if work := self._work_for(task):
                     yield (
                         work,
-                        Job(str(task.location), recipe(work.lacks), self._limits, task.split),
+                        Job(
+                            str(task.location),
+                            recipe(work.lacks),
+                            self._limits,
+                            task.split,
+                            task.library.state.rules,
+                        ),
                     )
                 else:
                     advance()
@@ -75,6 +77,7 @@ class Update:
         # Only now, because a moved file is recognised by its old record.
         with self._store.sql:
             files.remove_files(self._store, [one.record for one in self._plan.gone if one.record])
+            settle_keys(self._store)
             if incomplete := self._store.setting(INCOMPLETE):
                 self._store.set_setting(INCOMPLETE, sorted(set(incomplete) - self._plan.reached))
         self._close_report()
@@ -85,7 +88,9 @@ class Update:
             self._report.to_read.append(task.location)
             self._report.count_change(task.location, task.names, task.names or [""])
             lost = task.record.lost_needs(task.library.root) if task.record and task.names else []
-            for need in [need for need in lost if need.suffix.lower() in {*FORMATS, ".bin"}][:1]:
+            if need := next(
+                (one for one in lost if one.suffix.lower() in {*FORMATS, ".bin"}), None
+            ):
                 is_kept = may_be_offline(need) and not self._plan.allow_removals
                 fate = "would be kept" if is_kept else "would be removed"
                 reason = f"it uses {need}, which is missing; the assets that need that {fate}"
@@ -112,7 +117,9 @@ class Update:
             fault = Fault("it is not a file, or its link leads nowhere", missing=task.location)
             self._take(task, version, Reading(faults=[fault]))
             return None
-        known = files.recall_reading(self._store, task.location, version, task.split)
+        known = files.recall_reading(
+            self._store, task.location, version, task.split, task.library.state.rules
+        )
         if known is None:
             return _Work(task, version)
         record, reading = known
@@ -202,23 +209,16 @@ class Update:
     def _save(self, task: Task, version: Version, reading: Reading, reader: str) -> None:
         if not self._dry:
             with self._store.sql:
-                if reading.assets and not task.names:
-                    self._released.add(
-                        release_moved_keys(self._store, version.digest, self._has_left)
-                    )
                 files.save_file(
                     self._store, task.library, task.path, version, reading, reader, task.split
                 )
         names = [asset.facts.name for asset in reading.assets]
         self._report.count_change(task.location, task.names, names)
+        for facts in (asset.facts for asset in reading.assets if asset.facts.left_out):
+            name = display_name(facts.name, task.path)
+            self._report.trimmed.append(Trimmed(task.location, name, facts.left_out))
         if reading.faults:
             self._report.failed.append(Failure(task.location, in_words(reading.faults)))
-
-    def _has_left(self, file: int, path: Path) -> bool:
-        """Also where it has left a library that this run does not look at."""
-        if file in self._released:
-            return False
-        return file in self._gone or not (os.path.lexists(path) or may_be_offline(path))
 
 
 def _big_files_first(tasks: list[Task], workers: int) -> list[Task]:

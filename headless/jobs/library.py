@@ -4,6 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 from ...core.errors import LookalikeError
+from ...core.index.keys import settle_keys
 from ...core.index.libraries import Library, list_libraries, map_root, save_state
 from ...core.index.store import Store, read_store, write_store
 from ...core.search.columns import unknown
@@ -16,6 +17,7 @@ def remove_library(folder: PathLike, index: PathLike | None = None) -> None:
     with write_store(index_folder(index), create=False) as store:
         with store.sql:
             store.sql.execute("DELETE FROM libraries WHERE id = ?", (_find(store, folder).id,))
+            settle_keys(store)
         save_cache(store)
 
 

@@ -16,7 +16,7 @@ def publish(to: PathLike, index: PathLike | None = None, *, allow_removals: bool
     A damaged index is refused, and so is an empty one in place of a full one, unless allowed.
     """
     with write_store(index_folder(index), create=False) as store:
-        for check in (check for check in check_store(store) if not check.ok):
+        if check := next((check for check in check_store(store) if not check.ok), None):
             damage = f"{check.check}: {check.detail}"
             raise DamagedIndexError(store.folder, damage, f"nothing was published; {check.remedy}")
         snapshots.check_target(store, absolute(to), allow_removals)

@@ -7,11 +7,11 @@ from typing import Self
 
 from ...core.descriptors.table import DEFAULT
 from ...core.errors import LookalikeError
-from ...core.index.files import all_dependencies
+from ...core.index.files import all_dependencies, load_thumbnail
 from ...core.limits import Limits
 from ...core.outputs import check_output
 from ...core.search.queries import Entry, FileQuery, Filters, Match, Options, Query, StoredQuery
-from ...core.search.reader import Follower, Reader, current_id, load_thumbnail
+from ...core.search.reader import Follower, Reader, current_id
 from ..places import PathLike, absolute, asset_file, index_folder, listed
 from ..process.launch import core_count
 from .search_engine import Answer, Engine, Inquiry
@@ -27,7 +27,9 @@ class Searcher:
     def __init__(
         self, index: PathLike | Iterable[PathLike] | None = None, *, blender: PathLike | None = None
     ) -> None:
-        self._indexes = [Follower(index_folder(one)) for one in listed(index or "")]
+        if not (folders := listed("" if index is None else index)):
+            raise LookalikeError("the list of indexes to search is empty")
+        self._indexes = [Follower(index_folder(one)) for one in folders]
         self._engine = Engine(self._readers, blender)
 
     def __enter__(self) -> Self:
@@ -76,7 +78,9 @@ class Searcher:
     def check_sheet(self, out: PathLike) -> Path:
         """Even an earlier sheet is not replaced once an asset uses it."""
         sheet = check_output(absolute(out), ".png")
-        for reader in self._readers() if sheet.exists() else []:
+        if not sheet.exists():
+            return sheet
+        for reader in self._readers():
             for user, need in all_dependencies(reader.store):
                 if need == sheet:
                     raise LookalikeError(f"{sheet} is a texture of {user}; choose another name")

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ...core.assets import Fault, Reading, Version, display_name, version_of
-from ...core.descriptors.table import measure
+from ...core.assets import Facts, Fault, Reading, Version, display_name, version_of
+from ...core.choosing.rules import LeftOut, Rules
+from ...core.descriptors.table import measure, of_single
 from ...core.errors import LookalikeError, UnusableFileError
 from ...core.formats.formats import format_of
 from ...core.geometry.mesh import checked_mesh
 from ...core.index.files import load_asset, recall_reading
+from ...core.index.libraries import library_of, list_libraries
 from ...core.index.models import index_models, sound_models
 from ...core.index.store import Store
 from ...core.limits import Limits
@@ -25,7 +27,7 @@ from ..workers.jobs import Job, Outcome, Recipe
 from ..workers.pool import LocalPool
 
 # Work that is no longer wanted gets this long to end, since a new Blender costs as much.
-_GRACE_SECONDS = 2.0
+_GRACE_SECONDS, _GRACE_TO_START = 2.0, 20.0
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Answer:
     results: list[Match] = field(default_factory=list)
     error: str = ""
     thumbnail: bytes = field(default=b"", repr=False)
+    left_out: list[LeftOut] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -78,11 +81,12 @@ class Engine:
         self._readers, self._blender, self._is_unwanted = readers, blender, is_unwanted
         self._pool: LocalPool | None = None
         self._expected = 1
+        self._is_warm = False
 
     def close(self) -> None:
         if self._pool:
             self._pool.close()
-            self._pool = None
+            self._pool, self._is_warm = None, False
 
     def expect(self, queries: int) -> None:
         """A few queries get workers with more threads."""
@@ -122,10 +126,11 @@ class Engine:
         return self._pool.submit(job)
 
     def wait_for(self, pending: Future[Outcome]) -> Outcome:
-        while not wait([pending], _GRACE_SECONDS).done:
+        while not wait([pending], _GRACE_SECONDS if self._is_warm else _GRACE_TO_START).done:
             if self._is_unwanted():
                 self.close()
                 raise Abandoned
+        self._is_warm = True
         return pending.result()
 
     def _describe(self, inquiry: Inquiry, store: Store, by: str) -> Outcome | Future[Outcome]:
@@ -138,18 +143,25 @@ class Engine:
             if known and all(made.keys() >= set(products) for _, made in known.assets):
                 return known
         recipe = Recipe.of(sound_models(store, needed), products)
-        return self.submit(job_for(inquiry.query, recipe, inquiry.limits))
+        return self.submit(job_for(inquiry.query, recipe, inquiry.limits, store))
 
 
-def job_for(query: Query, recipe: Recipe, limits: Limits) -> Job:
+def job_for(query: Query, recipe: Recipe, limits: Limits, store: Store) -> Job:
     if isinstance(query, MeshQuery):
-        return Job("", recipe, limits, mesh=checked_mesh(query.vertices, query.triangles))
+        return Job(
+            "",
+            recipe,
+            limits,
+            mesh=checked_mesh(query.vertices, query.triangles),
+            is_whole=query.is_whole,
+        )
     file = _as_file(query)
     return Job(
         str(file.path),
         recipe,
         limits,
         split=file.kind != "file",
+        rules=_rules_for(file.path, store),
         only=file.name,
         only_kind=file.kind,
     )
@@ -159,6 +171,13 @@ def _as_file(query: FileQuery | StoredQuery) -> FileQuery:
     if isinstance(query, FileQuery):
         return query
     return FileQuery(query.entry.path, query.entry.name, query.entry.kind)
+
+
+def _rules_for(path: Path, store: Store) -> Rules:
+    """Those of the file's library. A file from elsewhere follows those of all libraries."""
+    libraries = list_libraries(store)
+    own = library_of(libraries, path)
+    return Rules.joined(library.state.rules for library in ([own] if own else libraries))
 
 
 def _models_used(store: Store, by: str) -> tuple[str, ...]:
@@ -178,7 +197,7 @@ def _recall(query: FileQuery | StoredQuery, store: Store, limits: Limits) -> Out
     if isinstance(version, Fault):
         return Outcome(faults=[version])
     with store.consistent():
-        known = recall_reading(store, file.path, version, split=None)
+        known = recall_reading(store, file.path, version, None, _rules_for(file.path, store))
     assets = [
         asset
         for asset in (known[1].assets if known else [])
@@ -216,15 +235,22 @@ def _answers(
 
     faults = dict.fromkeys(fault for _, outcome in described for fault in outcome.faults)
     answers = [Answer(path, title(fault.name), error=fault.reason) for fault in faults]
-    assets: dict[tuple[str, str], list[tuple[Reader, dict[str, Any]]]] = {}
+    assets: dict[tuple[str, str], list[tuple[Reader, Facts, dict[str, Any]]]] = {}
     for reader, outcome in described:
         for facts, made in outcome.assets:
-            assets.setdefault((facts.kind, facts.name), []).append((reader, made))
-    for (_, name), sightings in assets.items():
-        kinds = measure(options.by).parts
-        asked = [(reader, {kind: made[kind] for kind in kinds}) for reader, made in sightings]
-        results = find_matches(asked, options, Origin(path, title(name)) if path else None)
-        answers.append(
-            Answer(path, title(name), results, "", sightings[0][1].get("thumbnail", b""))
-        )
+            assets.setdefault((facts.kind, facts.name), []).append((reader, facts, made))
+    kinds = measure(options.by).parts
+    for sightings in assets.values():
+        # A row of copies is also asked as one of them.
+        asked = [
+            (reader, {kind: made[name] for kind, name in zip(kinds, names, strict=True)})
+            for names in (kinds, list(map(of_single, kinds)))
+            for reader, _, made in sightings
+            if made.keys() >= set(names)
+        ]
+        _, facts, made = sightings[0]
+        name = title(facts.name)
+        itself = query.entry if isinstance(query, StoredQuery) else path and Origin(path, name)
+        results = find_matches(asked, options, itself)
+        answers.append(Answer(path, name, results, "", made.get("thumbnail", b""), facts.left_out))
     return answers

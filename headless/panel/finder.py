@@ -9,20 +9,22 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.descriptors.table import DEFAULT, DESCRIPTORS
+from ...core.choosing.rules import Rules
+from ...core.descriptors.table import DEFAULT, DESCRIPTORS, measure
 from ...core.errors import LookalikeError, UnusableFileError
 from ...core.geometry.congruence import Shape, are_same
 from ...core.geometry.mesh import Mesh
-from ...core.index.models import index_models
+from ...core.index.files import load_thumbnail
+from ...core.index.models import index_models, sound_models
 from ...core.index.store import is_index
 from ...core.index.summary import summarise
 from ...core.limits import Limits
 from ...core.models.model_folder import view_settings
 from ...core.pictures.pictures import decode_thumbnail
 from ...core.search.queries import Match, MeshQuery, Options, Query, StoredQuery
-from ...core.search.reader import Follower, Reader, current_id, load_members, load_thumbnail
+from ...core.search.reader import Follower, Reader, current_id, load_members
 from ...core.search.tiles import by_preference
-from ..jobs.search_engine import Engine, Inquiry, job_for
+from ..jobs.search_engine import Answer, Engine, Inquiry, job_for
 from ..workers.jobs import Recipe
 from .messages import (
     Choice,
@@ -52,6 +54,7 @@ class Finder:
         self._is_hurried = is_hurried
         self._followers: dict[str, Follower] = {}
         self._indexes: list[str] = []
+        self._by = DEFAULT
         self._engine = Engine(self._readers, is_unwanted=is_hurried)
         self._warm = Inquiry(_TETRAHEDRON, LIMITS, [])
         # What is known of the latest query, so that changing a filter costs only the search.
@@ -76,20 +79,17 @@ class Finder:
             self._engine.answer(self._warm, Options(1, DEFAULT))
 
     def search(self, request: Search) -> Iterator[Reply]:
-        self._use(request.indexes)
-        extras = ["views"] if request.views else []
-        if request.token != self._token:
-            self._copies = {}
-            self._query_shape.cache_clear()
-        if (request.token, extras) != (self._token, self._inquiry.extras):
-            self._token, self._inquiry = request.token, Inquiry(request.query, LIMITS, extras)
+        self._use(request.indexes, request.options.by)
         count = request.options.k
-        answers = self._engine.answer(self._inquiry, replace(request.options, k=count + 1))
-        for answer in (answer for answer in answers if answer.error):
+        answers = self._answers(request, ["views"] if request.views else [])
+        # A stored asset can do without its file, if not with its views.
+        if request.views and any(answer.error for answer in answers):
+            answers = self._answers(request, [])
+        if failed := next((answer for answer in answers if answer.error), None):
             # The cause may have passed by the next try.
             self._token = ""
             raise UnusableFileError(
-                f"{answer.name}: {answer.error}" if answer.query else answer.error
+                f"{failed.name}: {failed.error}" if failed.query else failed.error
             )
         matches = answers[0].results if answers else []
         models = [self._model(match) for match in matches[:count]]
@@ -98,8 +98,16 @@ class Finder:
             if not self._is_hurried() and self._is_copy(self._inquiry.query, model.choices[0]):
                 yield IsDuplicate(place)
 
-    def _use(self, indexes: list[str]) -> None:
-        self._indexes = indexes
+    def _answers(self, request: Search, extras: list[str]) -> list[Answer]:
+        if request.token != self._token:
+            self._copies = {}
+            self._query_shape.cache_clear()
+        if (request.token, extras) != (self._token, self._inquiry.extras):
+            self._token, self._inquiry = request.token, Inquiry(request.query, LIMITS, extras)
+        return self._engine.answer(self._inquiry, replace(request.options, k=request.options.k + 1))
+
+    def _use(self, indexes: list[str], by: str = DEFAULT) -> None:
+        self._indexes, self._by = indexes, by
         for index in self._followers.keys() - set(indexes):
             self._followers.pop(index).close()
 
@@ -111,19 +119,27 @@ class Finder:
     def _readers(self) -> list[Reader]:
         readers = []
         for index in self._indexes:
-            # The survey has already said what is wrong with an index that cannot be opened.
+            # The survey has already said what is wrong with an index that cannot be used.
             with suppress(LookalikeError), (reader := self._reader(index)).store.consistent():
-                if index_models(reader.store):
-                    readers.append(reader)
+                measure(self._by, sound_models(reader.store))
+                readers.append(reader)
         return readers
 
     def _state(self, index: str) -> IndexState:
         try:
-            summary = summarise(self._reader(index).store)
+            summary = summarise(store := self._reader(index).store)
+            sound_models(store)
         except LookalikeError as error:
             return IndexState(index, error=str(error))
         libraries = [
-            LibraryState(index, one.root, one.assets, one.reachable, one.catalogs)
+            LibraryState(
+                index,
+                one.root,
+                one.assets,
+                one.reachable,
+                one.catalogs,
+                Rules(one.leave_out, one.keep),
+            )
             for one in summary.libraries
         ]
         return IndexState(index, libraries, {str(one.path): one.reason for one in summary.failed})
@@ -160,6 +176,6 @@ class Finder:
         return self._copies.get(match.key, False)
 
     def _shape(self, query: Query) -> Shape | None:
-        job = job_for(query, Recipe(["surface"]), _COPY_LIMITS)
+        job = job_for(query, Recipe(["surface"]), _COPY_LIMITS, self._readers()[0].store)
         assets = self._engine.wait_for(self._engine.submit(job)).assets
         return Shape(Mesh(*assets[0][1]["surface"])) if assets else None

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ...core.choosing.rules import Rules
 from ...core.search.queries import Match, Options, Query
 
 
@@ -65,6 +66,7 @@ class LibraryState:
     assets: int
     reachable: bool
     catalogs: list[str]
+    rules: Rules
 
 
 @dataclass(frozen=True)

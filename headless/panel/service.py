@@ -79,23 +79,25 @@ def _answer(
 ) -> None:
     from ..jobs.library import move_library, remove_library
 
-    def reply_in_time(replies: Iterable[Reply]) -> None:
-        guard.restart_clock(_SECONDS_TO_ANSWER)
+    def pass_on(replies: Iterable[Reply]) -> None:
         for message in replies:
             reply(message)
             guard.restart_clock(_SECONDS_TO_ANSWER)
 
+    guard.restart_clock(_SECONDS_TO_ANSWER)
     match request:
         case Survey():
-            reply_in_time(finder().survey(request))
+            pass_on(finder().survey(request))
         case Search():
-            reply_in_time(finder().search(request))
-        case IndexFolders():
-            _index(request, reply)
+            pass_on(finder().search(request))
         case Forget():
             remove_library(request.folder, request.index)
         case Locate():
             move_library(request.folder, request.to, request.index)
+        case IndexFolders():
+            # It takes as long as the library needs, and can be cancelled.
+            guard.stop_clock()
+            _index(request, reply)
 
 
 def _index(request: IndexFolders, reply: Callable[[Reply], None]) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.assets import Asset, Facts, Fault, Needs, Reading, in_words
+from ...core.choosing.rules import Rules
 from ...core.descriptors.table import DESCRIPTORS
 from ...core.geometry.mesh import Array, Mesh
 from ...core.limits import Limits
@@ -38,12 +39,18 @@ class Recipe:
     def descriptors(self) -> list[str]:
         return [name for name in self.products if name in self.models]
 
+    @property
+    def descriptors_only(self) -> "Recipe":
+        views = {name: one for name, one in self.views.items() if name in self.descriptors}
+        return Recipe(self.descriptors, self.models, views)
+
 
 @dataclass(frozen=True)
 class Job:
     """With `split`, each top-level object of a file without marked assets is an asset.
 
     A job is for a `mesh` instead, or for `only` the asset of that name and `only_kind`, if given.
+    A mesh that `is_whole` is described with any specks that it has.
     After a worker has died, the next goes on from the asset at `start`, and evaluates the assets
     `apart`, so that the one that kills it is known.
     """
@@ -52,7 +59,9 @@ class Job:
     recipe: Recipe
     limits: Limits = field(default_factory=Limits)
     split: bool = False
+    rules: Rules = field(default_factory=Rules)
     mesh: Mesh | None = None
+    is_whole: bool = False
     only: str | None = None
     only_kind: str = "file"
     start: int = 0
@@ -89,6 +98,8 @@ class Captured:
 
     facts: Facts
     products: dict[str, Any] | Drawn
+    # The descriptors of one copy, if the asset is a row of them.
+    single: dict[str, Any] | Drawn = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -28,9 +28,9 @@ class Networks:
     def begin(self, recipe: Recipe, surface: Mesh) -> None:
         """Start on the descriptors that can use only one core, while the views are drawn."""
         self._begun = {}
-        for name in recipe.descriptors if self._threads > 1 else []:
+        for name in recipe.descriptors:
             descriptor, describe = self._model(recipe.models[name])
-            if descriptor.uses_one_core:
+            if descriptor.uses_one_core and self._threads > 1:
                 self._begun[name] = self._aside.submit(describe, surface, None)
 
     def compute(self, recipe: Recipe, drawn: Drawn) -> dict[str, Any]:

@@ -1,13 +1,15 @@
 """Running jobs in a background Blender, so that a death costs no more than one asset."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ...core.assets import Fault, Needs
+from ...core.descriptors.table import of_single
 from ...core.errors import ModelError
 from ..process.faults import Death, fault_of
 from ..process.launch import Blender
 from ..process.supervised import Supervised
-from .jobs import Begun, Captured, Drawn, Extracted, Finished, Job, Outcome
+from .jobs import Begun, Captured, Drawn, Extracted, Finished, Job, Outcome, Recipe
 from .networks import Networks
 
 
@@ -81,11 +83,18 @@ class Supervisor(Supervised):
 
     def _finish(self, job: Job, asset: Captured, outcome: Outcome, progress: _Progress) -> None:
         """Run the networks, if the worker's Blender could not."""
-        made = asset.products
-        if isinstance(made, Drawn):
-            try:
-                made = self._networks.compute(job.recipe, made)
-            except Exception as error:  # Numerical libraries raise anything at all.
-                outcome.faults.append(progress.blame(fault_of(error, job.limits, False)))
-                return
-        outcome.assets.append((asset.facts, made))
+
+        def made(recipe: Recipe, products: dict[str, Any] | Drawn) -> dict[str, Any]:
+            if isinstance(products, Drawn):
+                return self._networks.compute(recipe, products)
+            return products
+
+        try:
+            whole = made(job.recipe, asset.products)
+            single = made(job.recipe.descriptors_only, asset.single)
+        except Exception as error:  # Numerical libraries raise anything at all.
+            outcome.faults.append(progress.blame(fault_of(error, job.limits, False)))
+            return
+        outcome.assets.append(
+            (asset.facts, whole | {of_single(n): one for n, one in single.items()})
+        )

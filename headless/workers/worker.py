@@ -9,7 +9,7 @@ from typing import IO
 
 import bpy
 
-from ...bpy_render.reading import FoundAsset, SourceAsset, find_assets
+from ...bpy_render.reading import FoundAsset, SourceAsset, find_assets, mesh_asset
 from ...bpy_render.studio import Studio
 from ...core.assets import Fault, Needs, display_name
 from ...core.errors import LookalikeError, NoSurfaceError, UnusableFileError
@@ -18,7 +18,7 @@ from ..process.faults import fault_of
 from ..process.launch import Start
 from ..process.supervised import Ready
 from .capture import capture
-from .jobs import Begun, Extracted, Finished, Job
+from .jobs import Begun, Captured, Extracted, Finished, Job, Recipe
 from .networks import Networks
 
 _SECONDS_TO_START = 300
@@ -64,7 +64,7 @@ def _work(job: Job, studio: Studio, networks: Networks | None) -> Iterator[objec
         try:
             source = asset.read()
             yield Extracted()
-            captured = capture(source, job.recipe, studio, networks)
+            captured = _capture(source, job.recipe, studio, networks)
         except NoSurfaceError as error:
             surfaceless.append(Fault(str(error)))
         except Exception as error:
@@ -79,13 +79,24 @@ def _work(job: Job, studio: Studio, networks: Networks | None) -> Iterator[objec
     yield needs
 
 
+def _capture(
+    source: SourceAsset, recipe: Recipe, studio: Studio, networks: Networks | None
+) -> Captured:
+    whole = capture(source, recipe, studio, networks)
+    whole = replace(whole, facts=replace(whole.facts, left_out=source.left_out))
+    if not (source.single and recipe.descriptors):
+        return whole
+    single = capture(SourceAsset(source.single), recipe.descriptors_only, studio, networks)
+    return replace(whole, single=single.products)
+
+
 def _find(job: Job, needs: Needs) -> list[FoundAsset]:
     if job.mesh:
         job.limits.check_triangles(len(job.mesh.triangles))
-        return [FoundAsset("file", "", partial(SourceAsset, job.mesh))]
+        return [FoundAsset("file", "", partial(mesh_asset, job.mesh, job.is_whole))]
     path, coloured = Path(job.path), "thumbnail" in job.recipe.products
     apart = job.apart or job.only is not None
-    assets = find_assets(path, needs, coloured, job.limits, job.split, apart)
+    assets = find_assets(path, needs, coloured, job.limits, job.split, apart, job.rules)
     if job.only is None:
         return assets
     for asset in assets:

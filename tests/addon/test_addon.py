@@ -381,6 +381,22 @@ def test_a_shared_index_is_searched_too(session, index):
     assert "table2" not in shown(session)
 
 
+def test_a_damaged_shared_index_does_not_stop_the_others(session, library, tmp_path):
+    with shared(session, library / "table", tmp_path / "index"):
+        next(tmp_path.glob("index/models/*/trunk.onnx")).write_bytes(b"cut")
+        session.survey()
+        assert find(session, add_object("mine", table(2)))[0] == "desk"
+        assert "damaged" in session.indexes[1].error
+
+
+def test_a_query_leaves_out_what_the_artist_did_not_select(session):
+    seat, hull = add_object("seat", chair()), add_object("UCX_seat", box((0, 0, 0.5)))
+    hull.parent = seat
+    for selected, triangles in (([seat], 72), ([seat, hull], 84)):
+        find(session, *selected)
+        assert len(session.results.query.query.triangles) == triangles
+
+
 def test_cancelling_keeps_what_is_done(session, library):
     bpy.ops.lookalike.add_library(directory=str(library))
     while session.indexing.done < 2:

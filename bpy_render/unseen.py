@@ -1,0 +1,200 @@
+"""What Blender knows about objects that are not meant to be seen."""
+
+import re
+from collections import defaultdict
+from functools import cached_property
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.choosing.parts import Part
+from ..core.choosing.rules import bare
+from ..core.geometry.mesh import Mesh
+from .extract import Piece, values_of
+
+_INVISIBLE_ALPHA = 0.02
+_GLASS = re.compile("glass|window|pane|lens|crystal|water", re.IGNORECASE)
+DEFAULT_CUBE = "default cube"
+
+
+class Appearances:
+    """Make it before objects are evaluated for rendering, which overwrites their visibility.
+
+    In an imported file, `hide_viewport` stands for the format's own visibility.
+    """
+
+    def __init__(self, is_imported: bool) -> None:
+        objects, layer = bpy.data.objects, bpy.context.view_layer
+        self._invisible = {one for one in objects if is_imported and one.hide_viewport}
+        self._hidden = {one for one in layer.objects if one and one.hide_get()}
+        self._hidden |= _in_hidden_collections(layer.layer_collection)
+
+    def part(self, piece: Piece, mesh: Mesh, is_wanted: bool) -> Part:
+        owner, source = piece.owner, piece.source
+        return Part(
+            self.names(source) if source == owner else [*self.names(source), owner.name],
+            mesh,
+            unseen=self.why_unseen(source) or self.why_unseen(owner),
+            is_hidden=owner in self._hidden,
+            shines=_shines(source),
+            is_wanted=is_wanted,
+        )
+
+    def names(self, member: Any) -> list[str]:
+        """Its own, and those of the empties and collections that hold it, innermost first."""
+        names, parent = [member.name], member.parent
+        while parent:
+            # A model may well be the child of its collider, and any object of a lower level.
+            if parent.type == "EMPTY":
+                names.append(parent.name)
+            parent = parent.parent
+        holders = self._holders[member][:1]
+        for holder in holders:
+            names.append(holder.name)
+            holders += [one for one in self._holders[holder][:1] if one not in holders]
+        return names
+
+    def why_unseen(self, member: Any) -> str:
+        materials = [slot.material for slot in member.material_slots]
+        is_wire = member.display_type == "WIRE"
+        if member.is_shadow_catcher:
+            return "shadow catcher"
+        if member in self._cutters and (
+            is_wire
+            or member.display_type == "BOUNDS"
+            or not member.visible_camera
+            or member in self._hidden
+        ):
+            return "cutter"
+        if member in self._invisible or member.is_holdout or not member.visible_camera:
+            return "invisible"
+        if (member in self._widgets or member.name.startswith("WGT-")) and not member.vertex_groups:
+            return "rig widget"
+        if is_wire and member.type == "MESH" and not any(materials):
+            return "wire-frame helper"
+        if materials and all(one and _is_volume(one) for one in materials):
+            return "volume"
+        is_clear = materials and all(one and _is_clear(one) for one in materials)
+        if is_clear and not _GLASS.search(" ".join(one.name for one in [member, *materials])):
+            return "fully transparent"
+        if self._holds_other_assets and _is_default_cube(member):
+            return DEFAULT_CUBE
+        return ""
+
+    @cached_property
+    def _holders(self) -> dict[Any, list[Any]]:
+        holders = defaultdict(list)
+        for collection in bpy.data.collections:
+            for inner in (*collection.objects, *collection.children):
+                holders[inner].append(collection)
+        return holders
+
+    @cached_property
+    def _cutters(self) -> set[Any]:
+        booleans = [m for one in bpy.data.objects for m in one.modifiers if m.type == "BOOLEAN"]
+        groups = [one.collection for one in booleans if one.operand_type == "COLLECTION"]
+        cutters = {one.object for one in booleans if one.operand_type == "OBJECT"}
+        return cutters.union(*(group.all_objects for group in groups if group))
+
+    @cached_property
+    def _widgets(self) -> set[Any]:
+        return {
+            bone.custom_shape for one in bpy.data.objects if one.pose for bone in one.pose.bones
+        }
+
+    @cached_property
+    def _holds_other_assets(self) -> bool:
+        kinds = ("materials", "worlds", "node_groups", "actions", "brushes", "objects")
+        return any(one.asset_data for kind in kinds for one in getattr(bpy.data, kind))
+
+
+def _in_hidden_collections(top: Any) -> set[Any]:
+    hidden: set[Any] = set()
+    shown: set[Any] = set()
+    layers = [(top, False)]
+    for layer, is_in_hidden in layers:
+        is_hidden = is_in_hidden or layer.hide_viewport
+        (hidden if is_hidden or layer.exclude else shown).update(layer.collection.objects)
+        layers += [(child, is_hidden) for child in layer.children]
+    return hidden - shown
+
+
+def _is_default_cube(member: Any) -> bool:
+    if (
+        member.type != "MESH"
+        or member.modifiers
+        or member.asset_data
+        or bare(member.name) != "Cube"
+    ):
+        return False
+    points = member.data.vertices
+    is_unscaled = np.allclose(member.scale, 1)
+    return len(points) == 8 and is_unscaled and np.allclose(np.abs(values_of(points, "co", 3)), 1)
+
+
+def _output(material: Any) -> Any:
+    has_nodes = bpy.app.version >= (5, 0) or material.use_nodes
+    tree = material.node_tree if has_nodes else None
+    return (tree.get_output_node("ALL") or tree.get_output_node("CYCLES")) if tree else None
+
+
+def _surface(material: Any) -> Any:
+    output = _output(material)
+    links = output.inputs["Surface"].links if output else ()
+    return links[0].from_node if links else None
+
+
+def _is_volume(material: Any) -> bool:
+    output = _output(material)
+    if not (output and output.inputs["Volume"].is_linked):
+        return False
+    return not _surface(material) or _is_clear(material)
+
+
+def _is_clear(material: Any) -> bool:
+    if not _output(material):
+        return bool(material.diffuse_color[3] <= _INVISIBLE_ALPHA)
+    return _lets_all_through(_surface(material))
+
+
+def _lets_all_through(shader: Any, depth: int = 8) -> bool:
+    def is_at_most(name: Any, most: float) -> bool:
+        return not shader.inputs[name].is_linked and shader.inputs[name].default_value <= most
+
+    if not shader or not depth:
+        return False
+    if shader.type == "BSDF_PRINCIPLED":
+        return is_at_most("Alpha", _INVISIBLE_ALPHA) and is_at_most("Transmission Weight", 0)
+    if shader.type == "MIX_SHADER" and not shader.inputs[0].is_linked:
+        share = shader.inputs[0].default_value
+        used = [
+            one
+            for one, own in zip(shader.inputs[1:], (1 - share, share), strict=True)
+            if own > _INVISIBLE_ALPHA
+        ]
+        return all(
+            one.links and _lets_all_through(one.links[0].from_node, depth - 1) for one in used
+        )
+    if shader.type == "BSDF_TRANSPARENT":
+        # A tinted one is a cheap glass.
+        return (
+            not shader.inputs["Color"].is_linked
+            and min(shader.inputs["Color"].default_value) > 0.98
+        )
+    return False
+
+
+def _shines(member: Any) -> bool:
+    """Whether it is the housing of a light or camera, or has no colour but its own glow."""
+    if member.parent and member.parent.type in {"LIGHT", "CAMERA"}:
+        return True
+    shaders = [_surface(slot.material) if slot.material else None for slot in member.material_slots]
+    return bool(shaders) and all(one and _glows(one) for one in shaders)
+
+
+def _glows(shader: Any) -> bool:
+    if shader.type != "BSDF_PRINCIPLED":
+        return bool(shader.type == "EMISSION")
+    colour, strength = shader.inputs["Emission Color"], shader.inputs["Emission Strength"]
+    return not colour.is_linked and min(colour.default_value[:3]) * strength.default_value >= 0.9
