@@ -1,15 +1,11 @@
-"""What a USD file is composed from, and what it holds that Blender does not import."""
+"""What a USD file holds that Blender does not import."""
 
 import hashlib
-import re
 from importlib import util
 from pathlib import Path
 from typing import Any
 
 import bpy
-
-from ..core.errors import UnusableFileError
-from ..core.formats.formats import FORMATS
 
 _MAX_VARIANTS = 200
 
@@ -19,24 +15,6 @@ def has_usd() -> bool:
     if hasattr(bpy.utils, "expose_bundled_modules"):
         bpy.utils.expose_bundled_modules()
     return bool(util.find_spec("pxr"))
-
-
-def usd_layers(path: Path) -> list[Path]:
-    """Sublayers, references and payloads at any depth, whether or not they exist."""
-    if path.suffix.lower() == ".usdz":
-        return []
-    if not has_usd():
-        return []
-    from pxr import Tf, UsdUtils
-
-    try:
-        layers, _, unresolved = UsdUtils.ComputeAllDependencies(str(path))
-    except Tf.ErrorException as error:
-        raise UnusableFileError(f"damaged USD: {error.args[0].commentary.strip()}") from error
-    names = [layer.realPath for layer in layers] + list(unresolved)
-    # A name such as "a.usdz[b.usdc]" lies inside a package, which is the file that counts.
-    files = {path.parent / re.sub(r"(?<=\.usdz)\[.*", "", name) for name in names}
-    return [file for file in files - {path} if FORMATS.get(file.suffix.lower()) == "USD"]
 
 
 def usd_extras(path: Path) -> list[str]:
