@@ -51,11 +51,12 @@ def object_query(context: Any, roots: list[Any], rules: Rules) -> Question:
     # Its scale is part of an object's shape; its place and turn are not.
     location, rotation, _ = roots[0].matrix_world.decompose()
     meshes = place_pieces(pieces, Limits(), Matrix.LocRotScale(location, rotation, None).inverted())
-    if len(pieces) > 1:
+    if len(pieces) > 1 or any(len(piece.source.material_slots) > 1 for piece in pieces):
         appearances, selected = Appearances(is_imported=False), set(roots)
         parts = [
-            appearances.part(piece, mesh, is_wanted=piece.source in selected)
+            part
             for piece, mesh in zip(pieces, meshes, strict=True)
+            for part in appearances.parts(piece, mesh, is_wanted=piece.source in selected)
         ]
         # An imported model's root may be turned so that its own Y is up.
         reasons = choose_parts(parts, rules, ups=[2, 1])

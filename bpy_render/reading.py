@@ -105,15 +105,16 @@ def find_assets(
         pieces = (together() or geometry_of(members)).pieces(members)
         meshes = place_pieces(pieces, limits, np.diag([metres, metres, metres, 1]))
         parts = {
-            appearances.part(piece, mesh, is_wanted=piece.source == block): piece
+            part: piece.source
             for piece, mesh in zip(pieces, meshes, strict=True)
+            for part in appearances.parts(piece, mesh, is_wanted=piece.source == block)
         }
         if parts and all(part.unseen == DEFAULT_CUBE for part in parts) and not block:
             raise NoSurfaceError("no model: its assets are materials, worlds or the like")
         reasons = choose_parts(list(parts), rules, ups)
         is_kept = any(part.is_wanted or matches(rules.keep, part.names) for part in parts)
         model = model_of(list(parts), reasons, [] if is_kept else ups, kind in _PRINTED)
-        dropped = {parts[part].source for part in reasons}
+        dropped = set(parts.values()) - {parts[part] for part in parts if part not in reasons}
         names = [member.name for member in members if not member.library]
         is_marked = bool(block and block.asset_data)
         return SourceAsset.of(

@@ -2,12 +2,15 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import bpy
 import numpy as np
 
+from ..core.choosing.model import COLLISION
+from ..core.choosing.names import is_collision_material
 from ..core.choosing.parts import Part
 from ..core.choosing.rules import bare
 from ..core.geometry.mesh import Mesh
@@ -30,9 +33,10 @@ class Appearances:
         self._hidden = {one for one in layer.objects if one and one.hide_get()}
         self._hidden |= _in_hidden_collections(layer.layer_collection)
 
-    def part(self, piece: Piece, mesh: Mesh, is_wanted: bool) -> Part:
+    def parts(self, piece: Piece, mesh: Mesh, is_wanted: bool) -> list[Part]:
+        """One part, and a second for any faces whose own material is not meant to be seen."""
         owner, source = piece.owner, piece.source
-        return Part(
+        whole = Part(
             self.names(source) if source == owner else [*self.names(source), owner.name],
             mesh,
             unseen=self.why_unseen(source) or self.why_unseen(owner),
@@ -40,6 +44,19 @@ class Appearances:
             shines=_shines(source),
             is_wanted=is_wanted,
         )
+        reasons = [_why_unseen(slot.material, source) for slot in source.material_slots]
+        if whole.unseen or not any(reasons) or source.type != "MESH" or source.modifiers:
+            return [whole]
+        slots = values_of(source.data.loop_triangles, "material_index", 1, np.int32).ravel()
+        if len(slots) != len(piece.shape.triangles):
+            return [whole]
+        is_unseen = np.array(list(map(bool, reasons))).take(slots, mode="clip")
+        is_unseen, first = np.tile(is_unseen, len(piece.matrices)), next(filter(None, reasons))
+        name = f"{source.name}: {source.material_slots[reasons.index(first)].name}"
+        return [
+            replace(whole, mesh=mesh.with_faces(~is_unseen)),
+            Part([name, *whole.names], mesh.with_faces(is_unseen), first),
+        ]
 
     def names(self, member: Any) -> list[str]:
         """Its own, and those of the empties and collections that hold it, innermost first."""
@@ -73,11 +90,8 @@ class Appearances:
             return "rig widget"
         if is_wire and member.type == "MESH" and not any(materials):
             return "wire-frame helper"
-        if materials and all(one and _is_volume(one) for one in materials):
-            return "volume"
-        is_clear = materials and all(one and _is_clear(one) for one in materials)
-        if is_clear and not _GLASS.search(" ".join(one.name for one in [member, *materials])):
-            return "fully transparent"
+        if materials and all(reasons := [_why_unseen(one, member) for one in materials]):
+            return reasons[0]
         if self._holds_other_assets and _is_default_cube(member):
             return DEFAULT_CUBE
         return ""
@@ -131,6 +145,17 @@ def _is_default_cube(member: Any) -> bool:
     points = member.data.vertices
     is_unscaled = np.allclose(member.scale, 1)
     return len(points) == 8 and is_unscaled and np.allclose(np.abs(values_of(points, "co", 3)), 1)
+
+
+def _why_unseen(material: Any, member: Any) -> str:
+    if not material:
+        return ""
+    if is_collision_material(material.name):
+        return COLLISION
+    if _is_volume(material):
+        return "volume"
+    is_glass = _GLASS.search(f"{material.name} {member.name}")
+    return "fully transparent" if _is_clear(material) and not is_glass else ""
 
 
 def _output(material: Any) -> Any:

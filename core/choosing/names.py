@@ -18,6 +18,7 @@ _COLLISION = {"collider", "colliders", "collision", "collisions", "hitbox", "hit
 _PERHAPS_COLLISION = {"col", "coll", "phys", "physics", "proxy", "hull", "occluder"}
 _SURROUNDINGS = {"backdrop", "background", "cyc", "cyclorama", "sky", "skydome", "skybox", "hdri"}
 _SURROUNDINGS |= {"skysphere", "env", "environment", "studio", "ground", "groundplane", "shadow"}
+_FILLERS = {"sm", "geo", "mesh", "plane", "sphere", "dome", "box", "catcher", "infinite"}
 _FLAT_THINGS = {"rug", "carpet", "mat", "tile", "base", "top", "tabletop", "pane", "glass", "tray"}
 _FLAT_THINGS |= {"board", "plate", "sheet", "road", "lawn", "blanket", "cloth", "globe"}
 _LEVEL = re.compile(r"(?:(?<![A-Za-z])(?i:lod)|(?<=[a-z])L(?:OD|od))[ _.-]?(\d{1,2})(?!\d)")
@@ -40,13 +41,19 @@ def is_collision(names: Sequence[str]) -> bool:
     )
 
 
+def is_collision_material(name: str) -> bool:
+    return not _COLLISION.isdisjoint(words(name))
+
+
 def may_be_collision(name: str) -> bool:
     is_drawn_by_godot = re.search("-(conv)?col$", bare(name), re.IGNORECASE)
     return not is_drawn_by_godot and not _PERHAPS_COLLISION.isdisjoint(words(name))
 
 
 def are_surroundings(name: str) -> bool:
-    return not _SURROUNDINGS.isdisjoint(words(name))
+    """Not "SM_Env_Rock" nor "Ground_Floor_Wall", which say what else they are."""
+    telling = {word for word in words(name) if not word.isdigit()} - _FILLERS
+    return bool(telling) and telling <= _SURROUNDINGS
 
 
 def is_flat_thing(name: str) -> bool:

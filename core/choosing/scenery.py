@@ -69,7 +69,7 @@ def _is_scenery(part: Part, model: Box, ups: list[int]) -> bool:
         return False
     by_far = times >= _DWARFING_BY_FAR
     inwards = float(shares @ facing)
-    is_sheet = abs(inwards) > 0.9
+    is_sheet = abs(inwards) > 0.9 or part.box.sides.min() < 1e-5 * part.box.longest
     for up in ups:
         if part.box.sides[up] <= _THIN * part.box.longest:
             # A flat model on a flat thing may be a drain in a floor, or a marking on a road.
@@ -83,12 +83,12 @@ def _is_scenery(part: Part, model: Box, ups: list[int]) -> bool:
     is_closed = np.linalg.norm(shares @ normals) < 0.02
     has_floor = any(shares[normals[:, up] > 0.99].sum() > 0.15 for up in ups)
     # A real thing faces outwards, whatever is inside it.
-    is_room = inwards > 0.9 or (has_floor and not is_closed and (is_sheet or by_far))
-    is_sphere = is_closed and np.ptp(part.box.sides) < 0.05 * part.box.longest and len(normals) > 50
-    is_inside = part.box.gap(model) == 0
-    return bool(
-        is_inside and (is_named or is_room or (is_sphere and times >= 2 * _DWARFING_BY_FAR))
-    )
+    is_room = inwards > 0.9 or (has_floor and not is_closed and by_far)
+    # What is far too round and large to be anything else, with the model in its middle.
+    is_central = np.sort(np.abs(model.centre - part.box.centre))[1] < 0.1 * part.box.longest
+    is_enclosed = (model.high < part.box.high - model.longest).all() and inwards < -0.99
+    is_dome = is_central and is_enclosed and len(normals) > 50 and times >= 2 * _DWARFING_BY_FAR
+    return bool(part.box.gap(model) == 0 and (is_named or is_room or is_dome))
 
 
 def _stands_at(model: Box, level: float, up: int) -> bool:

@@ -49,6 +49,13 @@ def cyclorama():
     return Mesh(points, np.vstack([starts + np.array(face) for face in ([0, 1, 3], [0, 3, 2])]))
 
 
+def ball(radius):
+    points = subdivided(subdivided(box()))
+    return replace(
+        points, vertices=points.vertices * radius / np.linalg.norm(points.vertices, axis=1)[:, None]
+    )
+
+
 FINE, HULL = subdivided(chair()), box((0, 0, 0.485), (0.46, 0.48, 0.98))
 
 
@@ -72,6 +79,8 @@ def left_out(others, rules=None):
         {"Cube": box((0, 0, -0.05), (10, 10, 0.1))},
         {"Ground": box((0, 0, -0.02), (4, 4, 0.04))},
         {"Plane": cyclorama()},
+        {"Plane": join([sheet(3), inside_out(sheet(3))])},
+        {"Sphere": ball(20)},
         {"Cube": inside_out(box(size=(9, 9, 9))), "Plane": sheet(8)},
         {"Plane": sheet(8), "Plane.001": shifted(sheet(8).turned(Y_TO_Z), 0, 3, 4)},
     ],
@@ -90,6 +99,9 @@ def test_what_is_not_the_model_is_left_out(others):
         {"Slab": box((0, 0, -0.04), (4, 4, 0.08))},
         {"Wall": shifted(sheet(4).turned(Y_TO_Z), 0, 0.2, 1)},
         {"Plane": sheet(4, 0.97)},
+        {"Sphere": shifted(ball(20), 0, 0, -20)},
+        {"Sphere": shifted(ball(20), 12, 12, -11)},
+        {"SM_Env_Rock": box(size=(4, 4, 4))},
         {"Crate": box(size=(5, 5, 5))},
         {"Table": replace(table(), vertices=table().vertices * 6)},
         {"Col_01": drum(1, 0.1, 0.1)},
@@ -202,6 +214,15 @@ def test_what_blender_does_not_show_is_left_out_with_its_reason(scene, worker, t
         "g": "fully transparent",
     }
     assert facts.size == pytest.approx([0.45, 0.47, 0.97])
+
+
+def test_transparent_faces_of_the_models_own_object_are_left_out(scene, worker, tmp_path):
+    made = add_object("seat", join([chair(), box(size=(3, 3, 3))]))
+    material(scene, made, lambda tree, shader: None)
+    material(scene, made, as_clear)
+    made.data.polygons.foreach_set("material_index", [0] * 72 + [1] * 12)
+    ((facts, _),) = read(worker, save(tmp_path / "a.glb")).assets
+    assert (facts.triangles, [one.reason for one in facts.left_out]) == (72, ["fully transparent"])
 
 
 def test_a_hidden_model_is_not_given_up_for_its_ground(scene, worker, tmp_path):
