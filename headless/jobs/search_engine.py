@@ -250,7 +250,8 @@ def _answers(
         ]
         _, facts, made = sightings[0]
         name = title(facts.name)
-        itself = query.entry if isinstance(query, StoredQuery) else path and Origin(path, name)
+        origin = Origin(path, name) if path else None
+        itself = query.entry if isinstance(query, StoredQuery) else origin
         results = find_matches(asked, options, itself)
         answers.append(Answer(path, name, results, "", made.get("thumbnail", b""), facts.left_out))
     return answers
