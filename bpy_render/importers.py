@@ -7,13 +7,20 @@ from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ..core.errors import NotFiniteError, UnusableFileError
 from ..core.formats import formats
 from ..core.formats.gltf import Gltf
+from ..core.formats.nodes import Faces, Node, Polygons, near_origin
 from ..core.formats.off import read_off_polygons
-from ..core.formats.tidy import shortened, tidied
+from ..core.formats.three_mf import read_3mf
+from ..core.formats.tidy import offset_of, shortened, tidied
 from ..core.geometry.mesh import Array
+from ..core.limits import Limits
+from .building import add_nodes, mesh_of_corners
+from .collada import collada_nodes
+from .pop_in import hold_grown_pose, show_grown_frame
 from .textures import find_texture
 from .usd import import_usd
 
@@ -32,28 +39,55 @@ _IMPORTERS: dict[str, dict[str, dict[str, Any]]] = {
 _UNREPAIRED = {"STL": {"use_mesh_validate": False}, "FBX": {"validate_meshes": False}}
 
 
-def import_file(path: Path, repair: bool = True) -> None:
+def import_file(path: Path, repair: bool = True, limits: Limits | None = None) -> None:
     """Add the contents of any supported file but a .blend to the current scene.
 
-    Repairing makes meshes safe to edit, but hides NaN vertices by moving them to the origin.
+    Repairing is for an artist's scene. It makes meshes safe to edit, which hides NaN vertices,
+    brings a model at survey coordinates to the origin, and leaves the current frame alone.
     """
     kind = formats.format_of(path)
-    if kind == "OFF":
-        data = new_mesh(path.stem, *read_off_polygons(path))
-        bpy.context.collection.objects.link(bpy.data.objects.new(path.stem, data))
-        return
-    images_before = set(bpy.data.images)
-    if kind == "USD":
+    images_before, objects_before = set(bpy.data.images), set(bpy.data.objects)
+    offset = None
+    if (nodes := _own_reading(path, kind, repair, limits or Limits())) is not None:
+        nodes, offset = near_origin(nodes)
+        add_nodes(nodes)
+    elif kind == "USD":
         import_usd(path, partial(_run_importer, kind, repair))
     else:
-        _run_importer(kind, repair, path, {} if repair else _UNREPAIRED.get(kind, {}))
+        offset = offset_of(path)
+        _run_importer(kind, repair, path, {} if repair else _UNREPAIRED.get(kind, {}), offset)
     for image in set(bpy.data.images) - images_before:
         find_texture(image, path.parent)
+    added = set(bpy.data.objects) - objects_before
+    if offset is not None and not repair:
+        _move(added, Matrix.Translation(offset))
+    if path.suffix.lower() == ".vrm" and Gltf(path).faces_backwards:
+        _move(added, Matrix.Diagonal((-1, -1, 1, 1)))
+    if kind in {"glTF", "FBX"}:
+        (hold_grown_pose if repair else show_grown_frame)(added)
 
 
-def _run_importer(kind: str, repair: bool, path: Path, more: dict[str, Any]) -> None:
+def _own_reading(path: Path, kind: str, repair: bool, limits: Limits) -> list[Node] | None:
+    if kind == "OFF":
+        vertices, polygons = read_off_polygons(path)
+        return [Node(path.stem, mesh=Polygons(path.stem, vertices, [Faces(*_flat(polygons))]))]
+    if kind == "3MF":
+        return read_3mf(path, limits)
+    if kind == "Collada":
+        return collada_nodes(path, limits, repair, partial(_run_importer, kind, repair, path, {}))
+    return None
+
+
+def _move(objects: set[Any], matrix: Any) -> None:
+    for root in (member for member in objects if not member.parent):
+        root.matrix_basis = matrix @ root.matrix_basis
+
+
+def _run_importer(
+    kind: str, repair: bool, path: Path, more: dict[str, Any], offset: Array | None = None
+) -> None:
     operator, options = _find_importer(kind, more)
-    with shortened(path) as short, tidied(short) as readable:
+    with shortened(path) as short, tidied(short, offset) as readable:
         try:
             result = operator(filepath=str(readable), **options)
         except RuntimeError as error:
@@ -67,18 +101,14 @@ def _run_importer(kind: str, repair: bool, path: Path, more: dict[str, Any]) -> 
 
 def new_mesh(name: str, vertices: Array, polygons: list[Array]) -> Any:
     """A Blender mesh from (n, 3) vertices and (m, k) arrays of faces with k corners."""
-    sizes = np.concatenate([[0], *(np.full(len(faces), faces.shape[1]) for faces in polygons)])
-    corners = np.concatenate([np.zeros(0, np.int32), *(faces.ravel() for faces in polygons)])
-    data = bpy.data.meshes.new(name)
-    data.vertices.add(len(vertices))
-    data.vertices.foreach_set("co", vertices.astype(np.float32).ravel())
-    data.loops.add(len(corners))
-    data.loops.foreach_set("vertex_index", corners.astype(np.int32))
-    data.polygons.add(len(sizes) - 1)
-    data.polygons.foreach_set("loop_start", sizes.cumsum()[:-1].astype(np.int32))
-    data.update(calc_edges=True)
-    data.shade_flat()
-    return data
+    return mesh_of_corners(name, vertices, *_flat(polygons))
+
+
+def _flat(polygons: list[Array]) -> tuple[Array, Array]:
+    """The size of each face, and all their corners."""
+    none = np.zeros(0, np.int32)
+    sizes = np.concatenate([none, *(np.full(len(faces), faces.shape[1]) for faces in polygons)])
+    return sizes, np.concatenate([none, *(faces.ravel() for faces in polygons)])
 
 
 def last_line(error: Exception) -> str:
@@ -110,10 +140,9 @@ def _find_importer(kind: str, more: dict[str, Any]) -> tuple[Any, dict[str, Any]
         if operator := _operator(name):
             known = operator.get_rna_type().properties
             return operator, {key: value for key, value in (options | more).items() if key in known}
-    able = "4.2 to 4.5" if kind == "Collada" else "4.2 and later"
     raise UnusableFileError(
         f"this Blender ({bpy.app.version_string}) has no {kind} importer; "
-        f"the official builds of Blender {able} read it"
+        "the official builds of Blender 4.2 and later read it"
     )
 
 

@@ -19,6 +19,7 @@ from ..core.geometry.mesh import Mesh
 from ..core.limits import Limits
 from . import blend_file
 from .importers import import_file
+from .pop_in import show_grown_frame
 from .usd import check_usd
 
 # Importers skip what they cannot read, print a line like these, and report success.
@@ -34,11 +35,12 @@ def open_file(path: Path, needs: Needs, limits: Limits) -> Mesh | None:
         return plain
     if kind == "Blender":
         blend_file.open_blend(path, needs)
+        show_grown_frame(blend_file.rendered_objects(), bpy.context.scene.frame_current)
     else:
         _check_companions(path, kind, needs, limits)
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
         with _importer_complaints():
-            import_file(path, repair=False)
+            import_file(path, repair=False, limits=limits)
     return None
 
 

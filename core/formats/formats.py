@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TextIO
 
 from ..errors import UnusableFileError
 
@@ -10,6 +12,7 @@ FORMATS = {
     ".blend": "Blender",
     ".glb": "glTF",
     ".gltf": "glTF",
+    ".vrm": "glTF",
     ".fbx": "FBX",
     ".obj": "OBJ",
     ".stl": "STL",
@@ -21,13 +24,14 @@ FORMATS = {
     ".abc": "Alembic",
     ".dae": "Collada",
     ".off": "OFF",
+    ".3mf": "3MF",
 }
 # Raise a format's number when a change may give its files other assets, facts, descriptors or
 # thumbnails. The next run of `index` then reads them again.
 REVISIONS = dict.fromkeys(FORMATS.values(), 1)
 # Models and archives that cannot be read. Indexing counts them, so that nobody wonders.
 _UNREAD = """
-    .max .ma .mb .c4d .3ds .3dm .3mf .vrm .skp .lwo .lws .lxo .ztl .zpr .hip .hipnc .hiplc .bgeo
+    .max .ma .mb .c4d .3ds .3dm .skp .lwo .lws .lxo .ztl .zpr .hip .hipnc .hiplc .bgeo
     .vox .x3d .wrl .dxf .dwg .ifc .rvt .rfa .step .stp .iges .igs .sldprt .sldasm .ipt .f3d .fcstd
     .scad .uasset .unitypackage .zip .rar .7z .tar .tgz .gz .xz
 """
@@ -36,6 +40,9 @@ UNREAD_FORMATS = frozenset(_UNREAD.split())
 # their exporters lean to Y (as log odds) only helps to stand a thumbnail upright.
 Y_UP_HABIT = {"OBJ": 6.0, "STL": -1.5, "PLY": -1.0, "OFF": -1.0}
 HEAD_BYTES = 65536
+_CHUNK = 1 << 20
+# A comment or a name may end in a Windows path, so only a backslash after a number counts.
+_CONTINUED = re.compile(r"\\(?<=[\d \t]\\)[ \t]*\n(?![ \t]*[a-zA-Z#])")
 
 
 def format_of(path: Path) -> str:
@@ -62,9 +69,23 @@ def decode(data: bytes, head: bytes) -> str:
     return data.decode(json.detect_encoding(head), "replace")
 
 
+def open_text(path: Path) -> TextIO:
+    """The file as text, with plain line ends."""
+    return path.open(encoding=json.detect_encoding(read_part(path, 0, 4)), errors="replace")
+
+
 def read_text(path: Path) -> str:
-    """The file's text, with plain line ends."""
-    return path.read_text(json.detect_encoding(read_part(path, 0, 4)), "replace")
+    with open_text(path) as file:
+        return file.read()
+
+
+def text_chunks(path: Path) -> Iterator[str]:
+    """Whole lines, with a line break before and after them, and with continued lines joined."""
+    with open_text(path) as file:
+        while chunk := file.read(_CHUNK) + file.readline():
+            while chunk.endswith("\\\n") and (line := file.readline()):
+                chunk += line
+            yield "\n" + _CONTINUED.sub(" ", chunk).removesuffix("\n") + "\n"
 
 
 def binary_stl_count(head: bytes) -> int:

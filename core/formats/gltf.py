@@ -2,9 +2,12 @@
 
 import base64
 import json
+import re
+import shutil
+import struct
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import numpy as np
 
@@ -13,6 +16,8 @@ from ..limits import Limits
 from .formats import read_part
 
 _FLOAT = 5126
+# Blender refuses a file that requires an extension it lacks, even one that leaves the shape alone.
+_NOT_ABOUT_SHAPE = re.compile(r"VRM|[A-Z0-9]+_(texture|materials|lights|technique|audio|xmp)")
 
 
 class Gltf:
@@ -20,7 +25,7 @@ class Gltf:
         self.path = path
         head = read_part(path, 0, 20)
         self._json_length = int.from_bytes(head[12:16], "little")
-        is_binary = head.startswith(b"glTF")
+        is_binary = self._is_binary = head.startswith(b"glTF")
         if is_binary and path.stat().st_size < int.from_bytes(head[8:12], "little"):
             raise UnusableFileError("cut off: the file is shorter than its glTF header says")
         try:
@@ -31,6 +36,38 @@ class Gltf:
             self.buffer_files = [self._file(uri) for uri in self._uris if self._is_file(uri)]
         except (ValueError, RecursionError, AttributeError, TypeError) as error:
             raise UnusableFileError(f"not glTF 2, or damaged or cut off: {error}") from error
+
+    @property
+    def faces_backwards(self) -> bool:
+        """VRM 0.x looks along -Z, unlike VRM 1 and the rest of glTF."""
+        extensions = self.document.get("extensions")
+        return isinstance(extensions, dict) and "VRM" in extensions and "VRMC_vrm" not in extensions
+
+    @property
+    def requires_too_much(self) -> bool:
+        return any(map(_NOT_ABOUT_SHAPE.match, self.required.split()))
+
+    def write_tidy(self, copy: Path) -> None:
+        """A copy that requires only what its shape needs, and finds its files from anywhere."""
+        needed = [name for name in self.required.split() if not _NOT_ABOUT_SHAPE.match(name)]
+        document = self.document | {"extensionsRequired": needed}
+        for name in {"buffers", "images"}.intersection(document):
+            document[name] = [
+                part | {"uri": quote(bytes(self._file(part["uri"]).absolute()))}
+                if self._is_file(part.get("uri", ""))
+                else part
+                for part in document[name]
+            ]
+        text = json.dumps(document).encode()
+        if not self._is_binary:
+            copy.write_bytes(text)
+            return
+        text += b" " * (-len(text) % 4)
+        size = self.path.stat().st_size - self._json_length + len(text)
+        with self.path.open("rb") as source, copy.open("wb") as target:
+            target.write(source.read(8) + struct.pack("<II4s", size, len(text), b"JSON") + text)
+            source.seek(20 + self._json_length)
+            shutil.copyfileobj(source, target)
 
     def check(self, limits: Limits) -> None:
         """Call it once the buffer files are known to exist."""
@@ -83,4 +120,4 @@ class Gltf:
         return bool(uri) and not uri.startswith("data:")
 
     def _file(self, uri: str) -> Path:
-        return self.path.parent / unquote(uri)
+        return self.path.parent / unquote(uri).replace("\\", "/")

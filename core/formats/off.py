@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import UnusableFileError
 from ..geometry.mesh import Array, Mesh
+from .coordinates import COMMENT, finite, refuse_words
 from .formats import read_text
 
 # ModelNet40 fuses the keyword with the counts, as in "OFF490 518 0".
@@ -25,7 +26,7 @@ def read_off(path: Path) -> Mesh:
 
 def read_off_polygons(path: Path) -> tuple[Array, list[Array]]:
     """The (n, 3) vertices, and an (m, k) array of faces for each corner count k of 3 or more."""
-    text = re.sub(r"#.*", "", read_text(path))
+    text = COMMENT.sub("", read_text(path))
     keyword = _KEYWORD.match(text)
     lines = [line for line in text[keyword.end() if keyword else 0 :].split("\n") if line.strip()]
     counts = re.match(r"\s*([0-9]{1,18})\s+([0-9]{1,18})(\s|$)", lines[0]) if lines else None
@@ -44,8 +45,8 @@ def read_off_polygons(path: Path) -> tuple[Array, list[Array]]:
     if vertex_count == 0:
         return np.zeros((0, 3)), []
     try:
-        vertices = np.loadtxt(lines[1 : 1 + vertex_count], usecols=range(3), ndmin=2)
-        polygons = _polygons(lines[1 + vertex_count : 1 + vertex_count + face_count])
+        vertices = _vertices(lines[1 : 1 + vertex_count])
+        polygons = polygons_in(lines[1 + vertex_count : 1 + vertex_count + face_count])
     except (ValueError, OverflowError) as error:
         raise UnusableFileError(f"damaged OFF data: {error}") from error
     if any(faces.min() < 0 or faces.max() >= vertex_count for faces in polygons):
@@ -53,7 +54,15 @@ def read_off_polygons(path: Path) -> tuple[Array, list[Array]]:
     return vertices, polygons
 
 
-def _polygons(lines: list[str]) -> list[Array]:
+def _vertices(lines: list[str]) -> Array:
+    try:
+        return finite(np.loadtxt(lines, usecols=range(3), ndmin=2))
+    except ValueError as error:
+        refuse_words([word for line in lines for word in line.split()[:3]], error)
+
+
+def polygons_in(lines: list[str]) -> list[Array]:
+    """The faces on lines that each hold a count and then that many corners."""
     if not lines:
         return []
     corner_counts = _whole(np.loadtxt(lines, usecols=0, ndmin=1))

@@ -3,18 +3,22 @@
 import re
 from pathlib import Path
 
-from ..errors import NotFiniteError, UnusableFileError
+import numpy as np
+
+from ..errors import UnusableFileError
 from ..limits import Limits
+from .coordinates import check_coordinates
 from .formats import (
+    HEAD_BYTES,
     binary_stl_count,
     binary_stl_size,
     decode,
     format_of,
     is_text,
     read_part,
-    read_text,
+    text_chunks,
 )
-from .ply import check_ply
+from .ply import Ply
 
 _SIGNATURES = {
     "Blender": rb"BLENDER",
@@ -27,14 +31,7 @@ _SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",
     "HTML": rb"(?i)\s*<(!doctype html|html)",
 }
-# In lower case: the first word on a line of coordinates that is not a plain number.
-_COORDINATES = {
-    "OBJ": rb"\nv[ \t]",
-    "STL": rb"\n[ \t]*vertex[ \t]",
-    "PLY": rb"\n(?=[-+\d]|nan|inf\b)",
-}
-_NOT_A_NUMBER = rb"[-+.\de \t]*([^-+.\de \t\r\n\\#]\S{0,12}|#[iq]\w+)"
-_CHUNK = 1 << 24
+_ZEROS = 1000
 
 
 def check_file(path: Path, limits: Limits) -> None:
@@ -50,36 +47,34 @@ def check_file(path: Path, limits: Limits) -> None:
             if other != kind and re.match(signature, head):
                 raise UnusableFileError(f"it holds {other} data, not {kind} as its name says")
     # A copy that was interrupted can have its full length, with nothing but zeros at the end.
-    if kind in {"OBJ", "STL", "OFF"} and size > 2000 and not any(read_part(path, -1000)):
+    if kind in {"OBJ", "STL", "OFF"} and _ends_in_zeros(path, head, size):
         raise UnusableFileError("cut off: it ends in a run of zero bytes")
     if kind == "FBX" and is_text(path):
         if not re.sub(r"(?m)^\s*;.*", "", _ending(path).replace("\r", "\n")).rstrip().endswith("}"):
             raise UnusableFileError("cut off, or not FBX: its last section is not closed")
     elif kind == "STL":
         _check_stl(path, head, size, limits)
-    elif kind == "PLY" and check_ply(path, limits):
-        _check_numbers(path)
+    elif kind == "PLY":
+        Ply(path).check(limits)
     elif kind == "OBJ":
         _check_obj(path)
 
 
+def _ends_in_zeros(path: Path, head: bytes, size: int) -> bool:
+    """Zeros after the end that an STL file declares are only padding."""
+    if format_of(path) == "STL":
+        if "endsolid" in _ending(path).lower().rpartition("endfacet")[2]:
+            return False
+        size = min(size, binary_stl_size(head)) if binary_stl_count(head) else size
+    return size > 2 * _ZEROS and not any(read_part(path, size - _ZEROS, _ZEROS))
+
+
 def _ending(path: Path) -> str:
-    # In UTF-16 the tail has no mark to tell the byte order by, but its letters are plain ASCII.
-    return read_part(path, -4096).replace(b"\0", b"").decode("latin-1")
-
-
-def _check_numbers(path: Path) -> None:
-    """Blender reads "nan", "1,5" and the like as 0, or as 1, and says nothing."""
-    fault = re.compile(_COORDINATES[format_of(path)] + _NOT_A_NUMBER)
-    with path.open("rb") as file:
-        while chunk := file.read(_CHUNK) + file.readline(_CHUNK):
-            if not (found := fault.search(b"\n" + chunk.lower())):
-                continue
-            if re.match(rb"nan|inf|#", found[1]):
-                raise NotFiniteError
-            if found[1].startswith(b","):
-                raise UnusableFileError("its numbers have decimal commas; export it with points")
-            raise UnusableFileError(f"damaged: a coordinate holds {found[1].decode('latin-1')!r}")
+    # A whole number of characters from the start, in any encoding.
+    start = max(0, path.stat().st_size - HEAD_BYTES) // 4 * 4
+    head = read_part(path, 0, 4)
+    tail = read_part(path, start, HEAD_BYTES + 4)
+    return decode(head + tail if start else tail, head).rstrip("\0")
 
 
 def _check_stl(path: Path, head: bytes, size: int, limits: Limits) -> None:
@@ -89,29 +84,41 @@ def _check_stl(path: Path, head: bytes, size: int, limits: Limits) -> None:
                 f"cut off, or not STL: its header promises {binary_stl_size(head):,} bytes, "
                 f"but it has {size:,}"
             )
-        limits.check_triangles(binary_stl_count(head))
+        limits.check_triangles(count := binary_stl_count(head))
+        surplus = read_part(path, binary_stl_size(head), 50)
+        # Padding repeats a byte or two, and a note is text. Whole triangles are neither.
+        if count and (size - 84) % 50 == 0 and len(set(surplus)) > 2 and 0 in surplus:
+            raise UnusableFileError(f"damaged: it has more than the {count:,} faces that it says")
     elif not decode(head, head).lstrip().lower().startswith("solid"):
         raise UnusableFileError("not an STL file: it does not start with 'solid'")
     elif "endsolid" not in _ending(path).lower().rpartition("endfacet")[2]:
         raise UnusableFileError("cut off: it does not end with 'endsolid'")
     else:
-        _check_numbers(path)
+        check_coordinates(path)
 
 
 def _check_obj(path: Path) -> None:
     if not is_text(path):
         raise UnusableFileError("not a Wavefront OBJ file: it is not text")
-    _check_numbers(path)
+    check_coordinates(path)
     last_line = re.split(r"[\r\n]", _ending(path))[-1]
     # OBJ has no counts and no end mark. But a cut nearly always falls within a line, and leaves
     # vertices that no face uses yet; a whole file rarely has both.
     if re.match(r"(v[nt]?|f)(\s|$)", last_line):
-        text = read_text(path)
-        elements = " ".join(re.findall(r"^[ \t]*[flp][ \t](.*)", text, re.MULTILINE))
-        used = set(re.findall(r"(?<!\S)-?\d+", elements))
-        vertices = len(re.findall(r"^[ \t]*v[ \t]", text, re.MULTILINE))
-        has_unused = len(used) < vertices and "-" not in elements
-        if used and (last_line[0] == "v" or len(last_line.split()) < 4 or has_unused):
+        uses_any, has_unused = _vertex_use(path)
+        if uses_any and (last_line[0] == "v" or len(last_line.split()) < 4 or has_unused):
             raise UnusableFileError(
                 "it looks cut off in the middle of a line; if it is whole, end it with a line break"
             )
+
+
+def _vertex_use(path: Path) -> tuple[bool, bool]:
+    """Whether an OBJ file uses any of its vertices, and whether it leaves some unused."""
+    used, vertices, is_relative = [np.zeros(0)], 0, False
+    for chunk in text_chunks(path):
+        elements = " ".join(re.findall(r"\n[ \t]*[flp][ \t]([^#\n]*)", chunk))
+        used.append(np.unique(np.array(re.findall(r"(?<!\S)-?[0-9]+", elements), float)))
+        vertices += len(re.findall(r"\n[ \t]*v[ \t]", chunk))
+        is_relative |= "-" in elements
+    count = len(np.unique(np.concatenate(used)))
+    return count > 0, count < vertices and not is_relative

@@ -1,6 +1,5 @@
-"""Temporary copies of files whose encoding mark, line ends or spacing Blender would misread."""
+"""Temporary copies of files that Blender would misread or refuse as they are written."""
 
-import json
 import os
 import re
 import shutil
@@ -8,8 +7,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import quote, unquote
 
+from ..geometry.mesh import Array
+from .coordinates import points_in, shift_lines
 from .formats import (
     binary_stl_count,
     binary_stl_size,
@@ -19,7 +19,11 @@ from .formats import (
     obj_material_files,
     read_part,
     read_text,
+    text_chunks,
 )
+from .gltf import Gltf
+from .ply import Ply
+from .survey import survey_offset
 
 _LONGEST_PATH = 760
 _MARK = rb"^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)"
@@ -30,33 +34,35 @@ _UNTIDY = {
     "OBJ": _MARK + rb"|\r[^\n]",
     "FBX": _MARK + rb"|\r[^\n]",
     "STL": _MARK + rb"|\r[^\n]|^\s|FACET|Facet",
-    "glTF": _MARK,
 }
 
 
+def offset_of(path: Path) -> Array | None:
+    """What to take from the vertices of a file at survey coordinates."""
+    kind = format_of(path)
+    if kind == "PLY":
+        return survey_offset(Ply(path).points())
+    return survey_offset(points_in(path)) if kind in {"OBJ", "STL"} and is_text(path) else None
+
+
 @contextmanager
-def tidied(path: Path) -> Iterator[Path]:
-    """The file itself, or else a tidy copy with the same name."""
+def tidied(path: Path, offset: Array | None = None) -> Iterator[Path]:
+    """The file itself, or else a tidy copy with the same name and with `offset` taken off."""
     kind, head = format_of(path), read_part(path)
     if kind == "USD" and path.suffix.lower() == ".usdz" and path.suffix != ".usdz":
         # USD knows a package only by its lower-case extension.
         with tempfile.TemporaryDirectory() as folder:
             yield shutil.copyfile(path, Path(folder, f"{path.stem}.usdz"))
         return
-    if kind == "STL" and not is_text(path):
-        is_untidy: object = path.stat().st_size != binary_stl_size(head)
-    elif kind == "PLY":
-        header = head.partition(b"end_header")[0]
-        is_untidy = re.search(_MARK + rb"|\r[^\n]|\t|  |^\s|\n\s", header)
-    else:
-        is_untidy = re.search(_UNTIDY[kind], head) if kind in _UNTIDY and is_text(path) else None
-    if not is_untidy:
+    if offset is None and not _is_untidy(path, kind, head):
         yield path
         return
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, path.name)
-        if kind == "PLY" and not is_text(path):
-            _copy_binary_ply(path, copy, head)
+        if kind == "glTF":
+            Gltf(path).write_tidy(copy)
+        elif kind == "PLY":
+            _copy_ply(path, copy, head, offset)
         elif kind == "STL" and not is_text(path):
             # Some exporters pad the end, and some leave the count at 0.
             count = binary_stl_count(head) or (path.stat().st_size - 84) // 50
@@ -64,10 +70,10 @@ def tidied(path: Path) -> Iterator[Path]:
                 bytes(80) + count.to_bytes(4, "little") + read_part(path, 84, 50 * count)
             )
         else:
-            copy.write_text(_tidy_text(path, kind), "utf-8", newline="\n")
-        for materials in obj_material_files(path) if kind == "OBJ" else []:
-            if materials.is_file() and materials.parent == path.parent:
-                Path(folder, materials.name).write_text(_movable_materials(materials), "utf-8")
+            with copy.open("w", encoding="utf-8", newline="\n") as target:
+                if kind == "OBJ":
+                    target.writelines(_copy_materials(path, Path(folder)))
+                target.writelines(_tidy_text(path, kind, offset))
         yield copy
 
 
@@ -86,17 +92,30 @@ def _tidy_lines(text: str) -> str:
     return "".join(" ".join(words) + "\n" for words in map(str.split, text.splitlines()) if words)
 
 
-def _tidy_text(path: Path, kind: str) -> str:
-    text = read_text(path)
+def _is_untidy(path: Path, kind: str, head: bytes) -> bool:
     if kind == "glTF":
-        document = json.loads(text)
-        for part in document.get("buffers", []) + document.get("images", []):
-            if not part.get("uri", "data:").startswith("data:"):
-                part["uri"] = quote(str(path.parent / unquote(part["uri"])))
-        return json.dumps(document)
-    if kind in {"STL", "PLY"}:
-        return _tidy_lines(text.lower() if kind == "STL" else text)
-    return text
+        return bool(re.match(_MARK, head)) or Gltf(path).requires_too_much
+    if kind == "STL" and not is_text(path):
+        return path.stat().st_size != binary_stl_size(head)
+    if kind == "PLY":
+        text = head if is_text(path) else head.partition(b"end_header")[0]
+        return bool(re.search(_MARK + rb"|\r[^\n]|\t|  |^\s|\n\s", text))
+    return kind in _UNTIDY and is_text(path) and bool(re.search(_UNTIDY[kind], head))
+
+
+def _tidy_text(path: Path, kind: str, offset: Array | None) -> Iterator[str]:
+    for chunk in text_chunks(path):
+        text = chunk if offset is None else shift_lines(chunk, kind, offset)
+        yield _tidy_lines(text.lower()) if kind == "STL" else text[1:]
+
+
+def _copy_materials(path: Path, folder: Path) -> Iterator[str]:
+    """Lines that name copies, in `folder`, of the OBJ file's material files."""
+    # Blender also looks for one with the name of the OBJ file.
+    named = dict.fromkeys([*obj_material_files(path), path.with_suffix(".mtl")])
+    for number, materials in enumerate(filter(os.path.isfile, named)):
+        (folder / f"tidy-{number}.mtl").write_text(_movable_materials(materials), "utf-8")
+        yield f"mtllib tidy-{number}.mtl\n"
 
 
 def _movable_materials(path: Path) -> str:
@@ -104,10 +123,14 @@ def _movable_materials(path: Path) -> str:
     return _TEXTURE.sub(lambda found: f"{found[1]}{path.parent / found[2]}", read_text(path))
 
 
-def _copy_binary_ply(path: Path, copy: Path, head: bytes) -> None:
-    line_end = re.search(rb"\r\n|\r|\n", head)
-    start = head.find(b"end_header") + len(b"end_header")
+def _copy_ply(path: Path, copy: Path, head: bytes, offset: Array | None) -> None:
+    ply, header = Ply(path), decode(head, head).partition("end_header")[0]
     with path.open("rb") as source, copy.open("wb") as target:
-        target.write(_tidy_lines(decode(head[:start], head)).encode())
-        source.seek(start + (len(line_end[0]) if line_end else 0))
+        target.write(_tidy_lines(f"{header}end_header").encode())
+        if is_text(path):
+            target.writelines(rows.encode() for rows in ply.tidy_text(offset))
+            return
+        source.seek(ply.body_start)
         shutil.copyfileobj(source, target)
+    if offset is not None:
+        Ply(copy).shift_binary(offset)

@@ -4,18 +4,23 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from model_files import dae, dae_geometry, model_3mf, object_3mf, ply, write_3mf
 from shapes import add_object, box, chair, obj_text, off_text, read, save
 
 from lookalike.core.errors import LookalikeError
 from lookalike.core.formats.catalogs import read_catalogs
+from lookalike.core.formats.collada import Collada
+from lookalike.core.formats.collada_meshes import ColladaMeshes
 from lookalike.core.formats.formats import FORMATS
 from lookalike.core.formats.gltf import Gltf
 from lookalike.core.formats.off import read_off
 from lookalike.core.formats.soundness import check_file
+from lookalike.core.formats.three_mf import read_3mf
 from lookalike.core.learning.datasets import read_classification
 from lookalike.core.limits import Limits
 
-KINDS = [(suffix[1:], {}) for suffix in FORMATS if suffix not in {".off", ".dae", ".usd"}]
+LEFT_OUT = {".off", ".dae", ".usd", ".3mf", ".vrm"}
+KINDS = [(suffix[1:], {}) for suffix in FORMATS if suffix not in LEFT_OUT]
 KINDS += [("stl", {"ascii_format": True}), ("ply", {"ascii_format": True})]
 
 
@@ -152,18 +157,36 @@ GLTF = (
     '"bufferViews":[{"buffer":0}],"accessors":[{"componentType":5126,"bufferView":0,"count":1}],'
     '"meshes":[{"primitives":[{"attributes":{"POSITION":0}}]}]}'
 )
+
+
+def read_collada(path):
+    file = Collada(path)
+    return file.nodes(ColladaMeshes(file, lambda rings: []).read, Limits())
+
+
+def check(path):
+    check_file(path, Limits())
+
+
 PARSERS = {
+    "a.dae": (dae(dae_geometry("g", box())), read_collada),
+    "a.model": (
+        model_3mf(object_3mf(1, box())),
+        lambda path: read_3mf(write_3mf(path.with_suffix(".3mf"), path.read_bytes()), Limits()),
+    ),
+    "text.ply": (ply(box().vertices, box().triangles, "ascii").decode(), check),
+    "binary.ply": (ply(np.zeros((4, 3)), [[0, 1, 2], [0, 1, 2, 3]]).decode(), check),
     "a.off": (off_text(box()), read_off),
     "a.gltf": (GLTF, lambda path: Gltf(path).check(Limits())),
-    "a.obj": (obj_text(box())[:-1], lambda path: check_file(path, Limits())),
+    "a.obj": (obj_text(box())[:-1], check),
     "a.stl": (
         "solid a\nfacet\nvertex 0 0 0\nendfacet\nendsolid",
-        lambda path: check_file(path, Limits()),
+        check,
     ),
     "a.ply": (
         "ply\nformat binary_big_endian 1.0\nelement face 1\n"
         "property list uchar int vertex_index\nend_header\n",
-        lambda path: check_file(path, Limits()),
+        check,
     ),
     "a.cla": ("PSB 1\n2 3\nchair 0 2\n1\n2\nlamp 0 1\n3\n", read_classification),
     "a.txt": ("VERSION 1\n" + "a" * 36 + ":Props/Chairs:x\n", lambda path: read_catalogs([path])),

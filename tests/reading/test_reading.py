@@ -2,12 +2,12 @@ import io
 
 import numpy as np
 import pytest
+from model_files import is_shape
 from PIL import Image
 from shapes import add_object, box, chair, lamp, link_object, obj_text, read, save, table
 
 from lookalike.core.formats.formats import FORMATS
-from lookalike.core.geometry.congruence import Shape, are_same
-from lookalike.core.geometry.mesh import Mesh, normalise
+from lookalike.core.geometry.mesh import Mesh
 
 
 def sizes(outcome):
@@ -16,17 +16,16 @@ def sizes(outcome):
 
 
 def is_chair(outcome):
-    assert not outcome.failure
-    ((_, made),) = outcome.assets
-    return are_same(Shape(Mesh(*made["surface"])), Shape(normalise(chair())[0]))
+    return is_shape(outcome, chair())
 
 
-@pytest.mark.parametrize("suffix", [suffix[1:] for suffix in FORMATS if suffix != ".off"])
+EXPORTED = [suffix[1:] for suffix in FORMATS if suffix not in {".off", ".3mf", ".vrm"}]
+
+
+@pytest.mark.parametrize("suffix", EXPORTED)
 def test_every_format_gives_the_same_shape_in_any_letter_case(scene, worker, tmp_path, suffix):
     if suffix == "dae" and scene.app.version >= (5, 0):
-        (tmp_path / "a.dae").write_text("<COLLADA/>")
-        assert "4.2 to 4.5" in read(worker, tmp_path / "a.dae").failure
-        return
+        pytest.skip("this Blender cannot write Collada")
     add_object("chair", chair())
     path = save(tmp_path / "stół ü" / f"my chair.{suffix}")
     assert is_chair(read(worker, path.rename(path.with_suffix(path.suffix.upper()))))
