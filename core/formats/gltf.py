@@ -50,7 +50,7 @@ class Gltf:
     def write_tidy(self, copy: Path) -> None:
         """A copy that requires only what its shape needs, and finds its files from anywhere."""
         needed = [name for name in self.required.split() if not _NOT_ABOUT_SHAPE.match(name)]
-        document = self.document | {"extensionsRequired": needed}
+        document: dict[str, Any] = self.document | {"extensionsRequired": needed}
         for name in {"buffers", "images"}.intersection(document):
             document[name] = [
                 part | {"uri": quote(bytes(self._file(part["uri"]).absolute()))}

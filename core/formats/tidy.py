@@ -98,8 +98,11 @@ def _is_untidy(path: Path, kind: str, head: bytes) -> bool:
     if kind == "STL" and not is_text(path):
         return path.stat().st_size != binary_stl_size(head)
     if kind == "PLY":
-        text = head if is_text(path) else head.partition(b"end_header")[0]
-        return bool(re.search(_MARK + rb"|\r[^\n]|\t|  |^\s|\n\s", text))
+        header = head.partition(b"end_header")[0]
+        text = head if is_text(path) else header
+        return bool(
+            re.search(_MARK + rb"|\r[^\n]|\t|  |^\s|\n\s", text) or re.search(rb" \s", header)
+        )
     return kind in _UNTIDY and is_text(path) and bool(re.search(_UNTIDY[kind], head))
 
 

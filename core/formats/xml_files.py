@@ -38,7 +38,14 @@ def parse_xml(text: str | bytes) -> ElementTree.Element:
 @contextmanager
 def naming_damage(kind: str, *more: type[Exception]) -> Iterator[None]:
     """Turn what a reader trips over in a damaged file into an error for users."""
-    damage = (LookupError, ValueError, TypeError, AttributeError, ArithmeticError, *more)
+    damage: tuple[type[Exception], ...] = (
+        LookupError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        ArithmeticError,
+        *more,
+    )
     try:
         yield
     except expat.ExpatError as error:

@@ -129,6 +129,12 @@ def test_bad_numbers_are_found_in_any_text(
         check_file(path, Limits())
 
 
+def test_spaces_at_the_ends_of_a_plys_lines(worker, tmp_path):
+    content = ply(CHAIR.vertices, CHAIR.triangles, "ascii").replace(b"\n", b" \n")
+    (tmp_path / "a.ply").write_bytes(content)
+    assert is_shape(read(worker, tmp_path / "a.ply"), CHAIR)
+
+
 def test_zeros_after_an_stl_are_padding_and_zeros_in_it_are_damage(scene, worker, tmp_path):
     add_object("chair", CHAIR)
     whole = (path := save(tmp_path / "a.stl")).read_bytes()
