@@ -11,6 +11,7 @@ from mathutils import Matrix
 from ..bpy_render.blend_file import STUDIO, rendered_objects
 from ..bpy_render.extract import with_descendants
 from ..bpy_render.importers import import_file
+from ..bpy_render.pop_in import hold_grown_pose
 from ..core.errors import UnusableFileError
 from ..core.geometry.mesh import Y_TO_Z
 from ..headless.panel.messages import Choice
@@ -70,6 +71,8 @@ def load_copy(asset: Choice, collection: Any, before: set[Any]) -> tuple[list[An
         collection.objects.link(member)
     for member in shown:
         member.hide_render = member.hide_viewport = False
+    if is_blend:
+        hold_grown_pose(shown, bpy.context.scene.frame_current)
     for helper in (one for one in helpers if one.type not in HANDLES):
         helper.hide_render = helper.hide_viewport = True
     for block in needed:

@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ..core.choosing.names import are_surroundings, is_collision, level_of_detail
 from ..core.errors import NotFiniteError, UnusableFileError
 from ..core.formats import formats
 from ..core.formats.gltf import Gltf
@@ -18,6 +19,7 @@ from ..core.formats.three_mf import read_3mf
 from ..core.formats.tidy import offset_of, shortened, tidied
 from ..core.geometry.mesh import Array
 from ..core.limits import Limits
+from .alembic import hide_invisible
 from .building import add_nodes, mesh_of_corners
 from .collada import collada_nodes
 from .pop_in import hold_grown_pose, show_grown_frame
@@ -55,7 +57,10 @@ def import_file(path: Path, repair: bool = True, limits: Limits | None = None) -
         import_usd(path, partial(_run_importer, kind, repair))
     else:
         offset = offset_of(path)
-        _run_importer(kind, repair, path, {} if repair else _UNREPAIRED.get(kind, {}), offset)
+        options = {} if repair else _UNREPAIRED.get(kind, {})
+        if kind == "OBJ" and _has_helper_groups(path):
+            options = {"use_split_groups": True}
+        _run_importer(kind, repair, path, options, offset)
     for image in set(bpy.data.images) - images_before:
         find_texture(image, path.parent)
     added = set(bpy.data.objects) - objects_before
@@ -63,6 +68,8 @@ def import_file(path: Path, repair: bool = True, limits: Limits | None = None) -
         _move(added, Matrix.Translation(offset))
     if path.suffix.lower() == ".vrm" and Gltf(path).faces_backwards:
         _move(added, Matrix.Diagonal((-1, -1, 1, 1)))
+    if kind == "Alembic":
+        hide_invisible(path, list(added))
     if kind in {"glTF", "FBX"}:
         (hold_grown_pose if repair else show_grown_frame)(added)
 
@@ -76,6 +83,13 @@ def _own_reading(path: Path, kind: str, repair: bool, limits: Limits) -> list[No
     if kind == "Collada":
         return collada_nodes(path, limits, repair, partial(_run_importer, kind, repair, path, {}))
     return None
+
+
+def _has_helper_groups(path: Path) -> bool:
+    """Maya and 3ds Max write objects as groups, which Blender would merge into one."""
+    groups = (re.findall(r"\ng[ \t]+(.*)", chunk) for chunk in formats.text_chunks(path))
+    names = {name.strip() for found in groups for name in found}
+    return any(is_collision([n]) or level_of_detail([n]) or are_surroundings(n) for n in names)
 
 
 def _move(objects: set[Any], matrix: Any) -> None:

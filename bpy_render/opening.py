@@ -1,10 +1,6 @@
 """Opening any supported file as the Blender session, or refusing it with its true cause."""
 
-import os
 import re
-import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import bpy
@@ -20,6 +16,7 @@ from ..core.limits import Limits
 from . import blend_file
 from .importers import import_file
 from .pop_in import show_grown_frame
+from .printed import printed
 from .usd import check_usd
 
 # Importers skip what they cannot read, print a line like these, and report success.
@@ -39,8 +36,10 @@ def open_file(path: Path, needs: Needs, limits: Limits) -> Mesh | None:
     else:
         _check_companions(path, kind, needs, limits)
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
-        with _importer_complaints():
+        with printed() as lines:
             import_file(path, repair=False, limits=limits)
+        if complaint := _DATA_LOST.search("\n".join(lines)):
+            raise UnusableFileError(f"damaged or cut off; Blender says: {complaint[0].strip()}")
     return None
 
 
@@ -63,21 +62,3 @@ def _check_companions(path: Path, kind: str, needs: Needs, limits: Limits) -> No
             raise MissingFileError(companion)
     if gltf:
         gltf.check(limits)
-
-
-@contextmanager
-def _importer_complaints() -> Iterator[None]:
-    """Turn a printed report of lost geometry into an error.
-
-    A worker prints to a log, which must stay where it is, so that it tells the cause of a crash.
-    """
-    if not stat.S_ISREG(os.fstat(2).st_mode):
-        yield
-        return
-    start = os.fstat(2).st_size
-    yield
-    with open(2, "rb", closefd=False) as log:
-        log.seek(start)
-        said = log.read().decode(errors="replace")
-    if complaint := _DATA_LOST.search(said):
-        raise UnusableFileError(f"damaged or cut off; Blender says: {complaint[0].strip()}")

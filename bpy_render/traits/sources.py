@@ -1,12 +1,12 @@
 """The other files that an asset's geometry comes from, and not only its materials or rig."""
 
-import re
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import bpy
 
+from ...core.formats.usd_names import outer_file
 from ...core.traits import UNKNOWN, Trait
 from ..data_files import essential_files
 from ..paths import location
@@ -57,5 +57,4 @@ def usd_sources(path: Path) -> Trait:
             # A layer that only passes a reference on has a say in an ancestor.
             line = map(stage.GetPrimAtPath, prim.GetPath().GetPrefixes())
             layers |= {spec.layer.realPath for one in line for spec in one.GetPrimStack()}
-    # A name such as "a.usdz[b.usdc]" lies inside a package, which is the file that counts.
-    return Trait(files=sorted({Path(re.sub(r"(?<=\.usdz)\[.*", "", one)) for one in layers if one}))
+    return Trait(files=sorted({Path(outer_file(one)) for one in layers if one}))

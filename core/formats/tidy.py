@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from ..geometry.mesh import Array
@@ -33,6 +34,7 @@ _TEXTURE = re.compile(
 _UNTIDY = {
     "OBJ": _MARK + rb"|\r[^\n]",
     "FBX": _MARK + rb"|\r[^\n]",
+    "USD": _MARK + rb"|\r[^\n]",
     "STL": _MARK + rb"|\r[^\n]|^\s|FACET|Facet",
 }
 
@@ -109,7 +111,15 @@ def _is_untidy(path: Path, kind: str, head: bytes) -> bool:
 def _tidy_text(path: Path, kind: str, offset: Array | None) -> Iterator[str]:
     for chunk in text_chunks(path):
         text = chunk if offset is None else shift_lines(chunk, kind, offset)
+        if kind == "USD":
+            text = re.sub(r"@([^@\n]+)@", partial(_whole_path, path.parent), text)
         yield _tidy_lines(text.lower()) if kind == "STL" else text[1:]
+
+
+def _whole_path(folder: Path, named: re.Match[str]) -> str:
+    """A USD asset path that still leads to its file from a copy in another folder."""
+    is_relative = named[1].startswith(".") or os.path.isfile(folder / named[1])
+    return f"@{(folder / named[1]).as_posix()}@" if is_relative else named[0]
 
 
 def _copy_materials(path: Path, folder: Path) -> Iterator[str]:

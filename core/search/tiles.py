@@ -9,7 +9,8 @@ from .queries import Match
 from .reader import Reader
 
 # Those that keep the most of an asset come first.
-_PREFERENCE = [".blend", ".glb", ".gltf", ".usdz", ".usdc", ".usda", ".usd", ".fbx", ".dae", ".obj"]
+_PREFERENCE = [".blend", ".glb", ".gltf", ".vrm", ".usdz", ".usdc", ".usda", ".usd", ".fbx"]
+_PREFERENCE += [".dae", ".obj", ".3mf"]
 _SAME_PROPORTIONS = 0.03
 
 

@@ -87,6 +87,14 @@ def test_instances_arrive_and_move_once(saved, name, source_is_shown):
     assert not bpy.context.scene.collection.children
 
 
+def test_a_model_that_grows_from_nothing_arrives_grown(saved):
+    seat = add_object("seat", chair())
+    for frame, scale in ((12, 1), (1, 0)):
+        seat.scale = [scale] * 3
+        seat.keyframe_insert("scale", frame=frame)
+    assert_box(add(saved()), CHAIR)
+
+
 def test_cutters_move_with_the_asset_and_strays_stay_behind(saved):
     wall, cutters = add_object("wall", box(size=(4, 1, 1))), new_collection("cutters")
     add_object("cutter", box((2, 0, 0), (2, 2, 2)), cutters)

@@ -12,6 +12,7 @@ from shapes import (
     chair,
     drum,
     lamp,
+    obj_text,
     other_model,
     read,
     run,
@@ -240,6 +241,21 @@ def test_the_default_cube_of_a_material_file_and_a_marked_light(scene, worker, t
     scene.ops.object.light_add()
     scene.context.object.asset_mark()
     assert read(worker, save(tmp_path / "a.blend")).assets[0][0].triangles == 72
+
+
+def test_a_collision_mesh_that_is_only_a_group_of_an_obj_file(worker, tmp_path):
+    lines = obj_text(join([chair(), HULL])).splitlines(keepends=True)
+    lines[-84:] = ["g seat\n", *lines[-84:-12], "g UCX_seat\n", *lines[-12:]]
+    (tmp_path / "a.obj").write_text("".join(lines))
+    assert read(worker, tmp_path / "a.obj").assets[0][0].triangles == 72
+
+
+def test_an_object_that_an_alembic_file_hides(scene, worker, tmp_path):
+    add_object("seat", chair())
+    add_object("old", HULL).hide_render = True
+    path = save(tmp_path / "a.abc", evaluation_mode="RENDER", start=1, end=1)
+    ((facts, _),) = read(worker, path).assets
+    assert (facts.triangles, list(map(str, facts.left_out))) == (72, ["old (invisible)"])
 
 
 def test_a_kits_helpers_are_no_assets(scene, worker, tmp_path):

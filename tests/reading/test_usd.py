@@ -266,3 +266,15 @@ def test_named_layers_are_those_written_and_damage_is_survived(
         damaged[place] = data.draw(st.integers(0, 255))
     path.write_bytes(damaged)
     assert path not in named_layers(path)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-8", "\r"), ("utf-16", "\r\n")]
+)
+def test_encoding_marks_and_line_ends_change_nothing(worker, tmp_path, encoding, newline):
+    (tmp_path / "part.usda").write_text("#usda 1.0\n" + usd_text(box(), "part"))
+    text = "#usda 1.0\n(\nsubLayers = [@./part.usda@]\n)\n" + usd_text(chair())
+    (tmp_path / "a.usda").write_text(text, encoding, newline=newline)
+    outcome = read(worker, tmp_path / "a.usda")
+    assert (outcome.failure, outcome.assets[0][0].triangles) == ("", 84)
+    assert list(outcome.needs.stamps) == [str(tmp_path / "part.usda")]
