@@ -1,6 +1,6 @@
-"""A colour for each face, from its material, for thumbnails."""
+"""The look of a mesh's faces, for thumbnails: materials, UV maps, vertex colours and normals."""
 
-import hashlib
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -8,105 +8,118 @@ import numpy as np
 
 from ..core.assets import Needs
 from ..core.geometry.mesh import Array
+from ..core.geometry.paint import Layer, Paint, Skin, Spots, constant, derived, face_frames
 from .extract import triangle_corners, values_of
-from .paths import location
+from .materials import Material, read_material
+from .node_values import ATTRIBUTE, COLOUR, POSITION, UV
 
-CLAY = (0.7, 0.7, 0.7)
-# Black would show no shading.
-_DARKEST = 0.12
-# Palette textures are this small. Decoding photographic ones would cost more than all the rest.
-_MAX_TEXTURE_BYTES = 300_000
-_TEXELS = 256
-_COLOUR_INPUTS = ("Base Color", "Color", "A", "B", "Color1", "Color2", "Surface", "Shader")
-_textures: dict[bytes, Array | None] = {}
+# Faces this many are smaller than a pixel, and look smooth as they are.
+_MAX_SMOOTHED = 200_000
+_VERTEX_COLOURS = COLOUR, ""
+# For each type of attribute, its property and how many numbers that has.
+_PROPERTIES = {
+    "FLOAT_COLOR": ("color", 4),
+    "BYTE_COLOR": ("color", 4),
+    "FLOAT2": ("vector", 2),
+    "FLOAT_VECTOR": ("vector", 3),
+    "FLOAT": ("value", 1),
+}
 
 
-def face_colours(shown: Any, needs: Needs) -> Array:
-    """(m, 3) linear RGB for an evaluated mesh object. Adds the textures read to `needs`."""
+def face_colours(shown: Any, needs: Needs) -> Paint:
+    """For the triangles of an evaluated mesh object. Adds its textures to `needs`, still unread."""
     data = shown.data
-    slots = np.zeros(len(data.loop_triangles), np.int32)
-    if len(shown.material_slots) > 1:
-        data.loop_triangles.foreach_get("material_index", slots)
-    materials = [slot.material for slot in shown.material_slots] or [None]
-    slots = slots.clip(0, len(materials) - 1)
-    colours = np.empty((len(slots), 3), np.float32)
+    reader = _LayerReader(data)
+    given = [slot.material for slot in shown.material_slots] or [None]
+    slots = np.zeros(len(reader.corners), np.int32)
+    if len(given) > 1 and (numbers := data.attributes.get("material_index")):
+        slots = values_of(numbers.data, "value", 1, np.int32)[reader.polygons(), 0]
+        slots = slots.clip(0, len(given) - 1)
+    materials = [Material()] * len(given)
     for slot in np.flatnonzero(np.bincount(slots)).tolist():
-        faces = slots == slot
-        colours[faces] = _material_colours(materials[slot], data, faces, needs)
-    return (colours + (_DARKEST - colours.max(axis=1, keepdims=True)).clip(0)).clip(0, 1)
+        materials[slot] = _with_vertex_colours(given[slot], data)
+        needs.add(*materials[slot].files)
+    wanted = {key for material in materials for key in material.layers}
+    layers = {key: layer for key in wanted if (layer := reader.layer(*key))}
+    finishes = [material.finish for material in materials]
+    return Paint.of(Skin(finishes, slots, layers, reader.normals()))
 
 
-def _material_colours(material: Any, data: Any, faces: Array, needs: Needs) -> Any:
-    has_nodes = material and (bpy.app.version >= (5, 0) or material.use_nodes)
-    tree = material.node_tree if has_nodes else None
-    output = tree.get_output_node("ALL") or tree.get_output_node("CYCLES") if tree else None
-    source = _colour_source(output) if output else None
-    if isinstance(source, tuple):
-        return source
-    if source and source.type == "TEX_IMAGE" and source.image and data.uv_layers.active:
-        texture = _texture(source.image.original, needs)
-        if texture is not None:
-            uv = values_of(data.uv_layers.active.uv, "vector", 2)
-            centres = np.nan_to_num(uv[triangle_corners(data)[faces]].mean(axis=1) % 1)
-            x, y = (centres * _TEXELS).astype(int).clip(0, _TEXELS - 1).T
-            return texture[y, x]
-    if (not material or (source and source.type != "TEX_IMAGE")) and data.color_attributes:
-        painted = data.color_attributes[0]
-        corners = triangle_corners(data)[faces, 0]
-        if painted.domain == "POINT":
-            corners = values_of(data.loops, "vertex_index", 1, np.int32)[corners, 0]
-        return values_of(painted.data, "color", 4)[corners, :3]
-    return material.diffuse_color[:3] if material else CLAY
+def _with_vertex_colours(given: Any, data: Any) -> Material:
+    """Most importers bring vertex colours, but leave them out of the material."""
+    material, painted = read_material(given), _default_colours(data)
+    if not painted or material.layers:
+        return material
+    # A .blend file's material is as its author meant it. USD's displayColor stands in for one.
+    if given and (bpy.data.filepath or painted.name == "displayColor"):
+        return material
+
+    def tint(spots: Spots) -> Array:
+        colours = spots.layer(_VERTEX_COLOURS, constant(1, 1, 1))[:, :3]
+        # Exporters fill an unused layer with zeros.
+        return colours if colours.any() or not given else constant(1)
+
+    colour = derived(np.multiply, material.finish.colour, tint) if given else tint
+    return Material(replace(material.finish, colour=colour), {_VERTEX_COLOURS}, material.files)
 
 
-def _colour_source(node: Any, depth: int = 8) -> Any:
-    """Upstream of `node`: the image or attribute node that colours it, or else a plain colour."""
-    if node.type in {"TEX_IMAGE", "VERTEX_COLOR", "ATTRIBUTE"}:
-        return node
-    if node.type == "RGB":
-        return tuple(node.outputs[0].default_value[:3])
-    sockets = [s for s in node.inputs if s.enabled and s.name in _COLOUR_INPUTS]
-    for socket in sockets:
-        if (
-            socket.links
-            and depth
-            and (found := _colour_source(socket.links[0].from_node, depth - 1))
-        ):
-            return found
-    plain = (s for s in sockets if s.type == "RGBA" and not s.links)
-    return next((tuple(socket.default_value[:3]) for socket in plain), None)
+def _default_colours(data: Any) -> Any:
+    layers = data.color_attributes
+    return layers.get(layers.default_color_name) or layers[0] if layers else None
 
 
-def _texture(image: Any, needs: Needs) -> Array | None:
-    """A small linear copy of the image, shared by all the files that use the same one."""
-    if image.packed_file:
-        if image.packed_file.size > _MAX_TEXTURE_BYTES:
+class _LayerReader:
+    def __init__(self, data: Any) -> None:
+        self._data = data
+        self.corners = triangle_corners(data)
+
+    def polygons(self) -> Array:
+        """(m,) the polygon that each triangle is a part of."""
+        starts = values_of(self._data.polygons, "loop_start", 1, np.int32)[:, 0]
+        return np.searchsorted(starts, self.corners[:, 0], "right") - 1
+
+    def layer(self, kind: str, name: str) -> Layer | None:
+        data = self._data
+        if kind == POSITION:
+            points = self._points()
+            if name == "Generated":
+                points = (points - points.min(axis=0)) / np.ptp(points, axis=0).clip(1e-9)
+            return Layer(points, self._triangles())
+        found = data.attributes.get(name)
+        if not found and kind == UV and data.uv_layers:
+            maps = [one for one in data.uv_layers if one.active_render] or data.uv_layers
+            found = data.attributes.get(maps[0].name)
+        if not found and kind == COLOUR:
+            found = _default_colours(data)
+        if not found or found.data_type not in _PROPERTIES or found.domain == "EDGE":
             return None
-        encoded = image.packed_file.data
-    else:
-        path = location(image)
-        try:
-            if path.is_file() and path.stat().st_size > _MAX_TEXTURE_BYTES:
-                return None
-            # A texture that is away is noted too, so that its return is noticed.
-            needs.add(path)
-            if not path.is_file():
-                return None
-            encoded = path.read_bytes()
-        except OSError:
+        values = values_of(found.data, *_PROPERTIES[found.data_type])
+        if values.shape[1] == 1:
+            values = values.repeat(3, axis=1)
+        if values.shape[1] == 2:
+            values = np.pad(values, ((0, 0), (0, 1)))
+        if values.shape[1] == 3 and kind in {ATTRIBUTE, COLOUR}:
+            values = np.pad(values, ((0, 0), (0, 1)), constant_values=1)
+        if found.domain == "FACE":
+            return Layer(values, self.polygons()[:, None].repeat(3, axis=1))
+        return Layer(values, self._triangles() if found.domain == "POINT" else self.corners)
+
+    def normals(self) -> Array | None:
+        """(m, 3, 3) at each corner, in the frame of its face. None if all faces are flat."""
+        data = self._data
+        if not 0 < len(self.corners) <= _MAX_SMOOTHED or data.normals_domain == "FACE":
             return None
-    key = hashlib.sha256(encoded).digest()
-    if key not in _textures:
-        if len(_textures) >= 32:
-            _textures.clear()
-        _textures[key] = _decode(image)
-    return _textures[key]
+        normals = values_of(data.corner_normals, "vector", 3)[self.corners]
+        with np.errstate(all="ignore"):
+            local = normals @ face_frames(self._points(), self._triangles()).swapaxes(1, 2)
+            # Normals may be missing, or point against the way that their face is wound.
+            local[local[..., 2].sum(axis=1) < 0] *= -1
+            local[~(local[..., 2] > 0.01)] = 0, 0, 1
+        return local
 
+    def _points(self) -> Array:
+        return values_of(self._data.attributes["position"].data, "vector", 3)
 
-def _decode(image: Any) -> Array | None:
-    if min(image.size) == 0 or image.channels != 4:
-        return None
-    image.scale(_TEXELS, _TEXELS)
-    pixels = np.empty((_TEXELS, _TEXELS, 4), np.float32)
-    image.pixels.foreach_get(pixels.ravel())
-    return pixels[..., :3] ** (1.0 if image.is_float else 2.2)
+    def _triangles(self) -> Array:
+        vertices = values_of(self._data.attributes[".corner_vert"].data, "value", 1, np.int32)
+        return vertices[self.corners, 0]

@@ -74,9 +74,6 @@ def _new_scene(width: int, height: int) -> Any:
 
 def _new_surface(mesh: Mesh) -> Any:
     data = new_mesh("Lookalike", mesh.vertices, [mesh.triangles])
-    colours = np.ones(mesh.triangles.shape) if mesh.colours is None else mesh.colours
-    attribute = data.attributes.new("colour", "FLOAT_VECTOR", "FACE")
-    attribute.data.foreach_set("vector", colours.astype(np.float32).ravel())
     data.materials.append(_new_material())
     return data
 
@@ -107,6 +104,5 @@ def _new_material() -> Any:
         facing = node("VectorMath", normal, towards, operation="DOT_PRODUCT")["Value"]
         lit = node("Math", facing, 0.0, operation="MAXIMUM")[0]
         brightness = node("Math", lit, weight, brightness, operation="MULTIPLY_ADD")[0]
-    colour = node("Attribute", attribute_name="colour")["Vector"]
-    node("OutputMaterial", node("Emission", colour, brightness)[0])
+    node("OutputMaterial", node("Emission", (1, 1, 1, 1), brightness)[0])
     return material

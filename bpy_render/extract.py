@@ -10,12 +10,13 @@ import numpy as np
 
 from ..core.errors import UnusableFileError
 from ..core.geometry.mesh import Array, Mesh, join
+from ..core.geometry.paint import Paint
 from ..core.limits import Limits
 
 # Among this many quads a concave one does not show, and Blender is slow to cut them.
 _DENSE = 100_000
-# Gives (m, 3) colours for the triangles of an evaluated mesh object.
-Painter = Callable[[Any], Array]
+# Gives the look of the triangles of an evaluated mesh object.
+Painter = Callable[[Any], Paint]
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,9 +112,9 @@ def _placed(shape: Mesh, matrices: Array) -> Mesh:
     # Double precision keeps the detail of a small object that lies far from the origin.
     vertices = shape.vertices @ matrices[:, :3, :3].swapaxes(1, 2) + matrices[:, None, :3, 3]
     starts = np.arange(len(matrices), dtype=np.int32) * len(shape.vertices)
-    colours = None if shape.colours is None else np.tile(shape.colours, (len(matrices), 1))
+    paint = shape.paint.repeated(np.linalg.det(matrices[:, :3, :3]) < 0) if shape.paint else None
     triangles = shape.triangles + starts[:, None, None]
-    return Mesh(vertices.reshape(-1, 3), triangles.reshape(-1, 3), colours)
+    return Mesh(vertices.reshape(-1, 3), triangles.reshape(-1, 3), paint)
 
 
 def with_descendants(roots: list[Any]) -> list[Any]:

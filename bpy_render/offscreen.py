@@ -16,14 +16,13 @@ _VERTEX_SOURCE = """
 void main() {
     seen = (shot * vec4(position, 1.0)).xyz;
     gl_Position = projection * vec4(seen, 1.0);
-    PASS_COLOUR
 }"""
 # Screen-space derivatives give the flat normal, always on the camera's side of the face.
 _FRAGMENT_SOURCE = """
 void main() {
     vec3 normal = normalize(cross(normalize(dFdx(seen)), normalize(dFdy(seen))));
     normal = normal.z < 0.0 ? -normal : normal;
-    pixel = vec4(COLOUR * (BRIGHTNESS), 1.0);
+    pixel = vec4(vec3(BRIGHTNESS), 1.0);
 }"""
 # Metal takes back freed buffers only during a render, and only when over 120 have gathered.
 _PICTURES_BETWEEN_RENDERS = 128
@@ -37,13 +36,13 @@ def start() -> str:
     else:
         # Older versions have a GL context only once they have rendered something.
         _render_empty_scene()
-    _shader(coloured=False)
+    _shader()
     return str(gpu.platform.renderer_get())
 
 
 def draw(mesh: Mesh, shots: Array, size: int) -> Array:
     """(v, size, size, 4) linear RGBA bytes, one picture for each of `shots` (v, 4, 4)."""
-    shader = _shader(coloured=mesh.colours is not None)
+    shader = _shader()
     batch = _batch(mesh)
     pictures = np.empty((len(shots), size, size, 4), np.uint8)
     with _canvas(size).bind():
@@ -90,42 +89,27 @@ def _canvas(size: int) -> Any:
 
 
 def _batch(mesh: Mesh) -> Any:
-    attributes = {"position": mesh.vertices}
-    elements = None
-    if mesh.colours is None:
-        indices = np.ascontiguousarray(mesh.triangles, np.int32)
-        elements = gpu.types.GPUIndexBuf(type="TRIS", seq=indices)
-    else:
-        attributes["position"] = mesh.vertices[mesh.triangles.ravel()]
-        attributes["colour"] = np.repeat(mesh.colours, 3, axis=0)
     layout = gpu.types.GPUVertFormat()
-    for name in attributes:
-        layout.attr_add(id=name, comp_type="F32", len=3, fetch_mode="FLOAT")
-    buffer = gpu.types.GPUVertBuf(layout, len(attributes["position"]))
-    for name, values in attributes.items():
-        buffer.attr_fill(name, np.ascontiguousarray(values, np.float32))
-    if elements is None:
-        return gpu.types.GPUBatch(type="TRIS", buf=buffer)
+    layout.attr_add(id="position", comp_type="F32", len=3, fetch_mode="FLOAT")
+    buffer = gpu.types.GPUVertBuf(layout, len(mesh.vertices))
+    buffer.attr_fill("position", np.ascontiguousarray(mesh.vertices, np.float32))
+    indices = np.ascontiguousarray(mesh.triangles, np.int32)
+    elements = gpu.types.GPUIndexBuf(type="TRIS", seq=indices)
     return gpu.types.GPUBatch(type="TRIS", buf=buffer, elem=elements)
 
 
 @cache
-def _shader(coloured: bool) -> Any:
+def _shader() -> Any:
     info = gpu.types.GPUShaderCreateInfo()
     varying = gpu.types.GPUStageInterfaceInfo("lookalike")
     varying.smooth("VEC3", "seen")
     info.vertex_in(0, "VEC3", "position")
-    if coloured:
-        info.vertex_in(1, "VEC3", "colour")
-        varying.flat("VEC3", "face_colour")
     info.vertex_out(varying)
     info.push_constant("MAT4", "shot")
     info.push_constant("MAT4", "projection")
     info.fragment_out(0, "VEC4", "pixel")
     lights = (f"{weight} * max(0.0, dot(normal, vec3{towards}))" for weight, towards in LIGHTS)
     info.define("BRIGHTNESS", " + ".join([str(AMBIENT), *lights]))
-    info.define("COLOUR", "face_colour" if coloured else "vec3(1.0)")
-    info.define("PASS_COLOUR", "face_colour = colour;" if coloured else ";")
     info.vertex_source(_VERTEX_SOURCE)
     info.fragment_source(_FRAGMENT_SOURCE)
     return gpu.shader.create_from_info(info)

@@ -1,17 +1,16 @@
 """The pictures of an asset: its loop views and its thumbnail."""
 
 import importlib
-from dataclasses import replace
 
 import numpy as np
 
-from ..core.geometry.mesh import Array, Mesh, for_drawing
+from ..core.geometry.mesh import Y_TO_Z, Array, Mesh, for_drawing
 from ..core.geometry.upright import stance
 from ..core.pictures.loops import THUMBNAIL_SIZE, ViewSettings, camera_poses, frame_shots
+from ..core.pictures.thumbnail import draw_thumbnail
 from .cameras import camera_rotation
 
 _THUMBNAIL_POSE = ((0.55, -0.72, 0.42), (0.0, 0.0, 1.0))
-_TO_SRGB = np.rint((np.arange(256) / 255 * 1.15).clip(0, 1) ** (1 / 2.2) * 255).astype(np.uint8)
 
 
 class Studio:
@@ -25,19 +24,18 @@ class Studio:
         rotations = np.array([camera_rotation(tuple(to), tuple(up)) for to, up in poses])
         if settings.any_up:
             rotations = rotations @ stance(surface)
-        drawn = for_drawing(replace(surface, colours=None))
+        drawn = for_drawing(surface)
         shots = frame_shots(drawn.vertices, rotations)
         grey = self._renderer.draw(drawn, shots, 2 * settings.size)[..., 0]
         # Every face has some ambient light, so only the background is 0. Subtracting 1 from
         # unsigned bytes wraps that round to 255, which is white.
         return _halve(grey - np.uint8(1))
 
-    def thumbnail(self, surface: Mesh) -> Array:
-        """(2 * THUMBNAIL_SIZE, 2 * THUMBNAIL_SIZE, 4) sRGB bytes of a surface that stands on Z."""
-        surface = for_drawing(surface)
-        shots = frame_shots(surface.vertices, camera_rotation(*_THUMBNAIL_POSE)[None])
-        shots[:, :3] *= 0.92
-        return _TO_SRGB.take(self._renderer.draw(surface, shots, 2 * THUMBNAIL_SIZE)[0])
+    def thumbnail(self, mesh: Mesh, y_up: bool) -> Array:
+        """(2 * THUMBNAIL_SIZE, 2 * THUMBNAIL_SIZE, 4) sRGB bytes, the same with any renderer."""
+        rotation = camera_rotation(*_THUMBNAIL_POSE)
+        mesh = mesh.with_faces(np.ones(len(mesh.triangles), bool))
+        return draw_thumbnail(mesh, rotation @ Y_TO_Z if y_up else rotation, 2 * THUMBNAIL_SIZE)
 
 
 def _halve(pictures: Array) -> Array:

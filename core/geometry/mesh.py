@@ -4,11 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..errors import LookalikeError, NoSurfaceError, NotFiniteError
-
-Array = NDArray[Any]
+from .paint import Array, Paint
 
 Y_TO_Z = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 # Vertices are welded on a grid this fine across the longest side; three indices fit in an int64.
@@ -21,11 +19,11 @@ _DRAWN_STEPS, _MAX_DRAWN = 200, 250_000
 
 @dataclass(frozen=True)
 class Mesh:
-    """`vertices` (n, 3) float, `triangles` (m, 3) int, and optional linear RGB `colours` (m, 3)."""
+    """`vertices` (n, 3) float, `triangles` (m, 3) int, and optionally the faces' `paint`."""
 
     vertices: Array
     triangles: Array
-    colours: Array | None = None
+    paint: Paint | None = None
 
     def area_vectors(self) -> Array:
         """(m, 3) face normals, each as long as its face's area."""
@@ -54,8 +52,8 @@ class Mesh:
         if used.all() and triangles is self.triangles:
             return self
         renumber = np.cumsum(used, dtype=np.int32) - 1
-        colours = None if self.colours is None else self.colours[keep]
-        return Mesh(self.vertices[used], renumber[triangles], colours)
+        paint = self.paint.with_faces(keep) if self.paint else None
+        return Mesh(self.vertices[used], renumber[triangles], paint)
 
 
 def checked_mesh(vertices: Any, triangles: Any) -> Mesh:
@@ -75,15 +73,17 @@ def checked_mesh(vertices: Any, triangles: Any) -> Mesh:
 
 
 def join(meshes: list[Mesh]) -> Mesh:
-    """All of `meshes` as one. It has colours if they all do."""
+    """All of `meshes` as one. If some have paint, the others are clay."""
     if not meshes:
         return Mesh(np.zeros((0, 3)), np.zeros((0, 3), np.int32))
     starts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes]).tolist()
-    colours = [mesh.colours for mesh in meshes if mesh.colours is not None]
+    paint = None
+    if any(mesh.paint for mesh in meshes):
+        paint = Paint.joined([mesh.paint or Paint.clay(len(mesh.triangles)) for mesh in meshes])
     return Mesh(
         np.concatenate([mesh.vertices for mesh in meshes]),
         np.concatenate([mesh.triangles + starts[i] for i, mesh in enumerate(meshes)]),
-        np.concatenate(colours) if len(colours) == len(meshes) else None,
+        paint,
     )
 
 
@@ -95,7 +95,7 @@ def normalise(mesh: Mesh) -> tuple[Mesh, Array]:
     """
     if len(mesh.triangles) == 0:
         raise NoSurfaceError("no surface: it holds no faces")
-    mesh = mesh.with_faces(np.ones(len(mesh.triangles), bool))
+    mesh = replace(mesh, paint=None).with_faces(np.ones(len(mesh.triangles), bool))
     if not np.isfinite(mesh.vertices).all():
         raise NotFiniteError
     mesh, size = _fit_unit_box(mesh)
@@ -118,7 +118,7 @@ def for_drawing(surface: Mesh) -> Mesh:
     )
     means = np.stack([np.bincount(clusters, column) / sizes for column in surface.vertices.T], 1)
     merged = Mesh(
-        means.astype(np.float32), clusters.astype(np.int32)[surface.triangles], surface.colours
+        means.astype(np.float32), clusters.astype(np.int32)[surface.triangles]
     )
     merged = merged.with_faces(has_three_corners(merged.triangles))
     # Fur and grass are all such detail, and would vanish.
@@ -155,7 +155,7 @@ def _weld(mesh: Mesh, steps: int, shift: float = 0) -> Mesh:
     _, first, renumber = np.unique(
         _cells(mesh, steps, shift), return_index=True, return_inverse=True
     )
-    return Mesh(mesh.vertices[first], renumber.astype(np.int32)[mesh.triangles], mesh.colours)
+    return Mesh(mesh.vertices[first], renumber.astype(np.int32)[mesh.triangles])
 
 
 def _reweld(mesh: Mesh) -> Mesh:

@@ -1,15 +1,10 @@
 """Inside Blender: from a mesh to the arrays that its descriptors and thumbnail are made of."""
 
-from dataclasses import replace
-
-import numpy as np
-
-from ...bpy_render.colours import CLAY
 from ...bpy_render.reading import SourceAsset
 from ...bpy_render.studio import Studio
 from ...bpy_render.traits import asset_traits
 from ...core.assets import Facts
-from ...core.geometry.mesh import Y_TO_Z, normalise
+from ...core.geometry.mesh import Array, Mesh, normalise
 from ...core.geometry.upright import stands_on_y
 from .jobs import Captured, Drawn, Recipe
 from .networks import Networks
@@ -19,19 +14,14 @@ def capture(
     source: SourceAsset, recipe: Recipe, studio: Studio, networks: Networks | None
 ) -> Captured:
     surface, size = normalise(source.mesh)
-    bare = replace(surface, colours=None)
     traits = asset_traits(source, surface, size) if "traits" in recipe.products else {}
     if networks:
-        networks.begin(recipe, bare)
+        networks.begin(recipe, surface)
     views = {name: studio.views(surface, settings) for name, settings in recipe.views.items()}
     y_up, picture = False, None
     if "thumbnail" in recipe.products:
-        y_up = source.y_up_habit is not None and stands_on_y(surface, source.y_up_habit)
-        if surface.colours is None:
-            surface = replace(surface, colours=np.broadcast_to(CLAY, surface.triangles.shape))
-        if y_up:
-            surface, size = surface.turned(Y_TO_Z), size[[0, 2, 1]]
-        picture = studio.thumbnail(surface) if source.preview is None else source.preview
+        y_up, picture = _picture(source, surface, studio)
+        size = size[[0, 2, 1]] if y_up else size
     triangles = len(source.mesh.triangles)
     facts = Facts(
         source.kind,
@@ -43,5 +33,11 @@ def capture(
         y_up,
         source.members,
     )
-    drawn = Drawn(bare, views, picture, traits)
+    drawn = Drawn(surface, views, picture, traits)
     return Captured(facts, networks.compute(recipe, drawn) if networks else drawn)
+
+
+def _picture(source: SourceAsset, surface: Mesh, studio: Studio) -> tuple[bool, Array]:
+    """Whether the asset stands on Y, and its thumbnail."""
+    y_up = source.y_up_habit is not None and stands_on_y(surface, source.y_up_habit)
+    return y_up, studio.thumbnail(source.mesh, y_up) if source.preview is None else source.preview
