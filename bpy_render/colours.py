@@ -15,6 +15,8 @@ from .node_values import ATTRIBUTE, COLOUR, POSITION, UV
 
 # Faces this many are smaller than a pixel, and look smooth as they are.
 _MAX_SMOOTHED = 200_000
+# A face whose normals lean further than this was smoothed across a hard edge, and is drawn flat.
+_LEAST_COSINE = 0.72
 _VERTEX_COLOURS = COLOUR, ""
 # For each type of attribute, its property and how many numbers that has.
 _PROPERTIES = {
@@ -114,7 +116,7 @@ class _LayerReader:
             local = normals @ face_frames(self._points(), self._triangles()).swapaxes(1, 2)
             # Normals may be missing, or point against the way that their face is wound.
             local[local[..., 2].sum(axis=1) < 0] *= -1
-            local[~(local[..., 2] > 0.01)] = 0, 0, 1
+            local[~(local[..., 2] > _LEAST_COSINE).all(axis=1)] = 0, 0, 1
         return local
 
     def _points(self) -> Array:

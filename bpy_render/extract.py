@@ -82,7 +82,7 @@ def _read_shape(shown: Any, paint: Painter | None) -> Mesh:
     triangles = corner_vertices[triangle_corners(data)]
     if len(triangles) and not 0 <= triangles.min() <= triangles.max() < len(vertices):
         raise UnusableFileError("damaged: a face uses a vertex that does not exist")
-    mesh = Mesh(vertices, triangles, paint(shown) if paint else None)
+    mesh = Mesh(vertices, triangles, paint=paint(shown) if paint else None)
     shown.to_mesh_clear()
     return mesh
 
@@ -114,7 +114,7 @@ def _placed(shape: Mesh, matrices: Array) -> Mesh:
     starts = np.arange(len(matrices), dtype=np.int32) * len(shape.vertices)
     paint = shape.paint.repeated(np.linalg.det(matrices[:, :3, :3]) < 0) if shape.paint else None
     triangles = shape.triangles + starts[:, None, None]
-    return Mesh(vertices.reshape(-1, 3), triangles.reshape(-1, 3), paint)
+    return Mesh(vertices.reshape(-1, 3), triangles.reshape(-1, 3), paint=paint)
 
 
 def with_descendants(roots: list[Any]) -> list[Any]:

@@ -47,7 +47,7 @@ def _read(session_uid: int, material: Any) -> Material:
     try:
         with np.errstate(all="ignore"):
             finish = _shader(tree, output.inputs["Surface"]) or viewport
-    except (RecursionError, StopIteration):  # A very long chain, or a group that is out of date.
+    except Exception:  # Nodes that cannot be followed are no reason to lose the asset.
         finish = viewport
     if not callable(finish.alpha) and finish.alpha.min() > 0:
         finish = replace(finish, alpha=finish.alpha.clip(_GLASS_ALPHA))

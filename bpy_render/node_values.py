@@ -54,7 +54,7 @@ class Tree:
         return self, output
 
     def value(self, socket: Any, instead: Value | None = None) -> Value:
-        """What an input is given. If that is a missing texture: `instead`, or else its own value."""
+        """What an input is given. For a missing texture: `instead`, or else its own value."""
         tree, origin = self.origin(socket)
         found = tree.output(origin) if origin.is_output else _own_value(origin)
         if found is None:

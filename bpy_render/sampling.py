@@ -16,7 +16,7 @@ from .textures import texture_file
 
 _SIDES = 64, 2048
 # A picture this small is a palette or pixel art, though most formats cannot say so.
-_CRISP_SIDE = 64
+_CRISP_SIDE = 32
 _FIRST_TILE = 1001
 
 
@@ -31,6 +31,8 @@ class Sampler:
         self.files: list[Path] = []
         self.tiles: dict[int, Callable[[int], Array | None]] = {}
         packed = {one.tile_number: one.packed_file for one in image.packed_files}
+        if image.packed_file and not self._is_tiled:
+            packed = {_FIRST_TILE: image.packed_file}
         for tile in [one.number for one in image.tiles] if self._is_tiled else [_FIRST_TILE]:
             if tile in packed:
                 self.tiles[tile] = partial(_packed_texels, image.session_uid, packed[tile])

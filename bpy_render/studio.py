@@ -6,11 +6,13 @@ import numpy as np
 
 from ..core.geometry.mesh import Y_TO_Z, Array, Mesh, for_drawing
 from ..core.geometry.upright import stance
+from ..core.pictures.facing import faces_away
 from ..core.pictures.loops import THUMBNAIL_SIZE, ViewSettings, camera_poses, frame_shots
 from ..core.pictures.thumbnail import draw_thumbnail
 from .cameras import camera_rotation
 
 _THUMBNAIL_POSE = ((0.55, -0.72, 0.42), (0.0, 0.0, 1.0))
+_HALF_TURN = np.diag([-1.0, -1.0, 1.0])
 
 
 class Studio:
@@ -33,9 +35,11 @@ class Studio:
 
     def thumbnail(self, mesh: Mesh, y_up: bool) -> Array:
         """(2 * THUMBNAIL_SIZE, 2 * THUMBNAIL_SIZE, 4) sRGB bytes, the same with any renderer."""
-        rotation = camera_rotation(*_THUMBNAIL_POSE)
         mesh = mesh.with_faces(np.ones(len(mesh.triangles), bool))
-        return draw_thumbnail(mesh, rotation @ Y_TO_Z if y_up else rotation, 2 * THUMBNAIL_SIZE)
+        upright = Y_TO_Z if y_up else np.eye(3)
+        if faces_away(mesh, upright):
+            upright = _HALF_TURN @ upright
+        return draw_thumbnail(mesh, camera_rotation(*_THUMBNAIL_POSE) @ upright, 2 * THUMBNAIL_SIZE)
 
 
 def _halve(pictures: Array) -> Array:

@@ -60,7 +60,8 @@ def _with_pillow(encoded: bytes, side: int) -> Array | None:
     if image.mode == "RGB" and "transparency" not in image.info:
         return np.asarray(image.reduce((across, down)).convert("RGBA"))[::-1]
     # Band by band, or the colour would be lost wherever an alpha that is not used is 0.
-    return np.dstack([band.reduce((across, down)) for band in image.convert("RGBA").split()])[::-1]
+    bands = [band.reduce((across, down)) for band in image.convert("RGBA").split()]
+    return np.asarray(Image.merge("RGBA", bands))[::-1]
 
 
 def _with_blender(encoded: bytes, side: int) -> Array | None:

@@ -42,10 +42,11 @@ def texture_file(image: Any, tile: int = 1001) -> tuple[Path | None, list[Path]]
     named = named.parent / name
     if found := named if os.path.isfile(named) else _search(named, folder):
         return found, [named, found]
-    places = [*_folders(named, folder), folder / "textures", folder.parent / "textures"]
-    places += [folder / "Textures", folder.parent / "Textures"]
-    names = [name, f"{named.stem}.png", f"{named.stem}.jpg"]
-    return None, [place / one for place in places[:1] + places[1:][:4] + places[-4:] for one in names]
+    usual = [level / one for level in (folder, folder.parent) for one in ("textures", "Textures")]
+    # Each path costs a look at the disk in every run, so only the likeliest are watched.
+    places = dict.fromkeys([named.parent, folder, *usual])
+    names = dict.fromkeys([name, f"{named.stem}.png"])
+    return None, [place / one for place in places for one in names]
 
 
 def _search(named: Path, folder: Path) -> Path | None:
@@ -72,7 +73,9 @@ def _folders(named: Path, folder: Path) -> Iterator[Path]:
                 # Beside the model all of them are its own; further up, only the one it names.
                 meant = {named.parent.name.casefold(), folder.name.casefold()}
                 yield from (
-                    level / name / one for one in inner if level == folder or one.casefold() in meant
+                    level / name / one
+                    for one in inner
+                    if level == folder or one.casefold() in meant
                 )
 
 

@@ -1,6 +1,6 @@
 """Triangle meshes as plain arrays."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ class Mesh:
 
     vertices: Array
     triangles: Array
-    paint: Paint | None = None
+    paint: Paint | None = field(default=None, kw_only=True)
 
     def area_vectors(self) -> Array:
         """(m, 3) face normals, each as long as its face's area."""
@@ -53,7 +53,7 @@ class Mesh:
             return self
         renumber = np.cumsum(used, dtype=np.int32) - 1
         paint = self.paint.with_faces(keep) if self.paint else None
-        return Mesh(self.vertices[used], renumber[triangles], paint)
+        return Mesh(self.vertices[used], renumber[triangles], paint=paint)
 
 
 def checked_mesh(vertices: Any, triangles: Any) -> Mesh:
@@ -83,7 +83,7 @@ def join(meshes: list[Mesh]) -> Mesh:
     return Mesh(
         np.concatenate([mesh.vertices for mesh in meshes]),
         np.concatenate([mesh.triangles + starts[i] for i, mesh in enumerate(meshes)]),
-        paint,
+        paint=paint,
     )
 
 
@@ -117,9 +117,7 @@ def for_drawing(surface: Mesh) -> Mesh:
         _cells(surface, _DRAWN_STEPS), return_inverse=True, return_counts=True
     )
     means = np.stack([np.bincount(clusters, column) / sizes for column in surface.vertices.T], 1)
-    merged = Mesh(
-        means.astype(np.float32), clusters.astype(np.int32)[surface.triangles]
-    )
+    merged = Mesh(means.astype(np.float32), clusters.astype(np.int32)[surface.triangles])
     merged = merged.with_faces(has_three_corners(merged.triangles))
     # Fur and grass are all such detail, and would vanish.
     return merged if _area(merged) > _area(surface) / 2 else surface

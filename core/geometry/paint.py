@@ -99,7 +99,9 @@ class Paint:
 
     @classmethod
     def of(cls, skin: Skin) -> "Paint":
-        return cls([skin], np.arange(len(skin.slots), dtype=np.int32), np.zeros_like(skin.slots, bool))
+        return cls(
+            [skin], np.arange(len(skin.slots), dtype=np.int32), np.zeros_like(skin.slots, bool)
+        )
 
     @classmethod
     def clay(cls, count: int) -> "Paint":

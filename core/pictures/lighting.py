@@ -1,14 +1,19 @@
 """The studio light of thumbnails. Directions are in camera space, and colours are linear."""
 
+import math
+
 import numpy as np
 
 from ..geometry.mesh import Array
 from ..geometry.paint import unit
 
-_KEY, _FILL, _UP = unit(np.array([(-0.5, 0.68, 0.54), (0.8, 0.05, 0.6), (0, 0.9, 0.42)], np.float32))
+_KEY, _FILL, _UP = unit(
+    np.array([(-0.5, 0.68, 0.54), (0.8, 0.05, 0.6), (0, 0.9, 0.42)], np.float32)
+)
 _HALFWAY = unit(np.array([_KEY, _FILL]) + np.array([0, 0, 1], np.float32))
-# Blur radii, as shares of the picture's width, at which hollows are looked for.
-_HOLLOWS = (0.012, 0.045)
+# Hollows are looked for at these offsets, in steps of two pixels.
+_REACH = 12
+_OFFSETS = ((2, 0), (0, 2), (3, 3), (3, -3), (6, 2), (-2, 6), (5, 8), (8, -5), (12, 3), (-3, 12))
 # A dark model is exposed for longer, as a photographer would, but not so long that black is grey.
 _WELL_LIT, _MAX_EXPOSURE = 0.3, 2.4
 _RIM = 0.11
@@ -17,7 +22,9 @@ _RIM = 0.11
 def lit(normals: Array, colour: Array, metal: Array, roughness: Array) -> Array:
     """(3, p) the light that surfaces with `normals` (3, p) send to the camera."""
     facing, upward = normals[2].clip(0, 1), _UP @ normals
-    diffuse = 0.26 + 0.14 * upward + 0.85 * (_KEY @ normals).clip(0) + 0.16 * (_FILL @ normals).clip(0)
+    diffuse = (
+        0.26 + 0.14 * upward + 0.85 * (_KEY @ normals).clip(0) + 0.16 * (_FILL @ normals).clip(0)
+    )
     gloss = 1 - roughness.clip(0.2, 1)
     key, fill = (_HALFWAY @ normals).clip(0.5) ** (4 + 110 * gloss**3)
     highlight = (key + 0.3 * fill) * gloss**2
@@ -35,21 +42,32 @@ def lit(normals: Array, colour: Array, metal: Array, roughness: Array) -> Array:
     return light + (mirrored - light) * metal.clip(0, 1)
 
 
+def glowing(normals: Array, glow: Array) -> Array:
+    """An unlit surface keeps its colour, with just enough shading to show its form."""
+    return glow / np.maximum(glow.max(axis=0), 1) * (0.72 + 0.28 * (_KEY @ normals))
+
+
 def openness(depths: Array) -> Array:
     """How much light reaches each pixel, from (size, size) depths in picture widths, NaN if empty.
 
-    What lies behind the mean of its surroundings is in a hollow.
+    What lies behind the middle of two opposite neighbours is in a hollow.
     """
-    covered = np.isfinite(depths[::2, ::2])
-    known = np.stack([np.where(covered, depths[::2, ::2], 0), covered]).astype(np.float32)
-    places = np.arange(len(covered), dtype=np.float32) / len(covered)
-    shade = np.zeros_like(known[0])
-    for radius in _HOLLOWS:
-        blur = (1 - np.abs(places[:, None] - places) / (2 * radius)).clip(0)
-        total, weight = blur @ known @ blur
-        behind = (known[0] - total / np.maximum(weight, 1e-6)) / radius
-        shade += np.tanh((behind - 0.1).clip(0)) * covered
-    return (1 - 0.22 * shade).repeat(2, axis=0).repeat(2, axis=1)
+    coarse = depths[::2, ::2]
+    size, padded = len(coarse), np.pad(coarse, _REACH, constant_values=np.nan)
+
+    def shifted(down: int, right: int) -> Array:
+        return padded[_REACH + down :, _REACH + right :][:size, :size]
+
+    shade = np.zeros_like(coarse)
+    for down, right in _OFFSETS:
+        middle = (shifted(down, right) + shifted(-down, -right)) / 2
+        slope = np.fmax(coarse - middle, 0) * (size / math.hypot(down, right))
+        # What is far in front casts no shade.
+        shade += slope / (1 + np.square(slope / 2))
+    for _ in range(2):
+        shade[1:-1] = (shade[:-2] + shade[1:-1] + shade[2:]) / 3
+        shade = shade.T
+    return (1 - 0.6 / len(_OFFSETS) * shade).repeat(2, axis=0).repeat(2, axis=1)
 
 
 def exposed(light: Array) -> Array:

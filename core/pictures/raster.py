@@ -28,7 +28,9 @@ class Fragments:
     faces: Array
 
 
-def rasterise(points: Array, triangles: Array, sheer: Array, setback: Array, size: int) -> Fragments:
+def rasterise(
+    points: Array, triangles: Array, sheer: Array, setback: Array, size: int
+) -> Fragments:
     """The nearest solid face at each pixel, and the `sheer` (m,) ones before it.
 
     `points` (3, n) are column, row and depth. Depth plus a face's `setback` (m,) is from 0 to 1.
@@ -87,7 +89,9 @@ def _fragments(
             for spans, columns in _ranges(np.ceil(left[0]), np.ceil(right[0])):
                 depths = left[1][spans] + (columns - left[0][spans]) * slope[spans]
                 steps = (depths.clip(0, 1) * ((1 << _DEPTH_BITS) - 1)).astype(np.int64)
-                yield bases[spans] + (columns.astype(np.int64) << _PIXEL_SHIFT | steps << _FACE_BITS)
+                yield bases[spans] + (
+                    columns.astype(np.int64) << _PIXEL_SHIFT | steps << _FACE_BITS
+                )
 
 
 def _row_ends(corners: Array, rows: Array) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..geometry.mesh import Array, Mesh
 from ..geometry.paint import Paint, Spots, face_frames, unit
-from .lighting import exposed, lit, openness, rim_light, to_srgb
+from .lighting import exposed, glowing, lit, openness, rim_light, to_srgb
 from .raster import corner_weights, layer_numbers, rasterise
 
 _FILL = 0.9
@@ -25,7 +25,9 @@ def draw_thumbnail(mesh: Mesh, rotation: Array, size: int) -> Array:
     points[2] = (0.5 - seen[2] / reach) / 2
     finishes = [finish for skin in paint.skins for finish in skin.finishes]
     firsts = np.cumsum([0] + [len(skin.finishes) for skin in paint.skins]).tolist()
-    coats = np.concatenate([one.slots + firsts[i] for i, one in enumerate(paint.skins)])[paint.faces]
+    coats = np.concatenate([one.slots + firsts[i] for i, one in enumerate(paint.skins)])[
+        paint.faces
+    ]
     sheer = np.array([finish.is_sheer for finish in finishes])[coats]
     one_sided = np.array([finish.one_sided for finish in finishes])[coats]
     setback = _setback(seen, mesh.triangles, paint.mirrored, one_sided)
@@ -49,8 +51,12 @@ def draw_thumbnail(mesh: Mesh, rotation: Array, size: int) -> Array:
     solid = np.flatnonzero(alpha > 0.5)[::-1]
     depths[found.pixels[solid]] = (corners[2] * weights).sum(axis=0)[solid] * 2 * reach
     shade = openness(depths.reshape(size, size)).ravel()[found.pixels]
-    light = exposed(lit(normals, colour.clip(0, 1), metal, roughness) * shade + glow)
-    light += (rim_light(depths.reshape(size, size)).ravel()[found.pixels] - light.max(axis=0)).clip(0)
+    light = exposed(
+        lit(normals, colour.clip(0, 1), metal, roughness) * shade + glowing(normals, glow)
+    )
+    light += (rim_light(depths.reshape(size, size)).ravel()[found.pixels] - light.max(axis=0)).clip(
+        0
+    )
     # Scaling all three channels keeps the hue of what is too bright.
     light /= np.maximum(light.max(axis=0), 1)
     pixels, light, alpha = _blended(found.pixels, light, alpha)
@@ -106,7 +112,10 @@ def _materials(paint: Paint, faces: Array, coats: Array, weights: Array) -> Arra
         number, finish = wearers[coat]
         own = faces[members] - paint.starts[number]
         spots = Spots(paint.skins[number].layers, own, weights.take(members, axis=1))
-        colours = [np.broadcast_to(one.T, (3, len(one))) for one in map(spots.value, (finish.colour, finish.glow))]
+        colours = [
+            np.broadcast_to(one.T, (3, len(one)))
+            for one in map(spots.value, (finish.colour, finish.glow))
+        ]
         numbers = [spots.value(one)[:, 0] for one in (finish.alpha, finish.metal, finish.roughness)]
         for row, values in zip(materials, [*colours[0], *colours[1], *numbers], strict=True):
             row[members] = np.nan_to_num(values).clip(0, 1000)

@@ -4,6 +4,7 @@ from ...bpy_render.reading import SourceAsset
 from ...bpy_render.studio import Studio
 from ...bpy_render.traits import asset_traits
 from ...core.assets import Facts
+from ...core.formats.up_axis import resting_odds
 from ...core.geometry.mesh import Array, Mesh, normalise
 from ...core.geometry.upright import stands_on_y
 from .jobs import Captured, Drawn, Recipe
@@ -39,5 +40,7 @@ def capture(
 
 def _picture(source: SourceAsset, surface: Mesh, studio: Studio) -> tuple[bool, Array]:
     """Whether the asset stands on Y, and its thumbnail."""
-    y_up = source.y_up_habit is not None and stands_on_y(surface, source.y_up_habit)
+    y_up = False
+    if source.y_up_habit is not None:
+        y_up = stands_on_y(surface, source.y_up_habit + resting_odds(source.mesh, source.path))
     return y_up, studio.thumbnail(source.mesh, y_up) if source.preview is None else source.preview
