@@ -63,10 +63,14 @@ class Sampler:
             places = self._wrapped(rows, height) * width + self._wrapped(columns, width)
             return flat.take(places, axis=0).astype(np.float32)
 
-        spots = uv.T * np.array([[width], [height]], np.float32)
+        sides = np.array([[width], [height]], np.float32)
+        spots = uv.T * sides
         if self._is_crisp or max(width, height) <= _CRISP_SIDE:
             colours = fetch(*np.floor(spots).astype(int))
         else:
+            # Blending across the border would draw a line along the far edge of a leaf's card.
+            tiles = np.floor(uv.T) * sides
+            spots = spots.clip(tiles + 0.5, tiles + sides - 0.5)
             corner = np.floor(spots - 0.5)
             (x, y), (right, up) = corner.astype(int), (spots - 0.5 - corner)[..., None]
             low = fetch(x, y) * (1 - right) + fetch(x + 1, y) * right

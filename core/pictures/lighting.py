@@ -16,6 +16,7 @@ _REACH = 12
 _OFFSETS = ((2, 0), (0, 2), (3, 3), (3, -3), (6, 2), (-2, 6), (5, 8), (8, -5), (12, 3), (-3, 12))
 # A dark model is exposed for longer, as a photographer would, but not so long that black is grey.
 _WELL_LIT, _MAX_EXPOSURE = 0.3, 2.4
+_SHOULDER = 0.65
 _RIM = 0.11
 
 
@@ -71,9 +72,13 @@ def openness(depths: Array) -> Array:
 
 
 def exposed(light: Array) -> Array:
-    """`light` (3, p), brighter if nearly all of it is dark."""
+    """`light` (3, p), brighter if nearly all of it is dark, and eased into white."""
     bright = float(np.percentile(light[:, ::7].max(axis=0), 90))
-    return light * min(max(_WELL_LIT / (bright + 1e-6), 1) ** 0.7, _MAX_EXPOSURE)
+    light = light * min(max(_WELL_LIT / (bright + 1e-6), 1) ** 0.7, _MAX_EXPOSURE)
+    # Scaling all three channels alike keeps the hue.
+    peak = light.max(axis=0).clip(_SHOULDER)
+    excess = (peak - _SHOULDER) / (1 - _SHOULDER)
+    return light * ((_SHOULDER + (1 - _SHOULDER) * excess / (1 + excess)) / peak)
 
 
 def rim_light(depths: Array) -> Array:

@@ -57,8 +57,6 @@ def draw_thumbnail(mesh: Mesh, rotation: Array, size: int) -> Array:
     light += (rim_light(depths.reshape(size, size)).ravel()[found.pixels] - light.max(axis=0)).clip(
         0
     )
-    # Scaling all three channels keeps the hue of what is too bright.
-    light /= np.maximum(light.max(axis=0), 1)
     pixels, light, alpha = _blended(found.pixels, light, alpha)
     for channel, values in enumerate(light):
         picture[pixels, channel] = _TO_BYTES.take((values.clip(0, 1) * _LEVELS + 0.5).astype(int))

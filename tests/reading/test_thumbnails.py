@@ -120,7 +120,9 @@ def test_a_cut_out_shows_what_is_behind_it(scene, worker, tmp_path, suffix):
     tree = card(scene)[1]
     texture = textured(scene, tree, halves(tmp_path / "leaf.png", GREEN, (*GREEN, 0)))
     tree.links.new(texture.outputs["Alpha"], given_to(tree, "Alpha"))
-    assert hues(picture(worker, save(tmp_path / f"a.{suffix}"))) == ["g", ""]
+    alone = picture(worker, save(tmp_path / f"a.{suffix}"))
+    assert hues(alone) == ["g", ""]
+    assert not np.asarray(alone)[:, 100:, 3].any()
     given_to(card(scene, y=0.01)[1], "Base Color").default_value = (1, 0, 0, 1)
     assert hues(picture(worker, save(tmp_path / f"b.{suffix}"))) == ["g", "r"]
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from shapes import box, chair, lamp, moved, read, run, save, subdivided
+from shapes import box, chair, lamp, moved, run, save, subdivided
 
 from lookalike.core.errors import ModelError
 from lookalike.core.formats.off import write_off
@@ -90,13 +90,13 @@ def test_degenerate_shapes_have_a_stance(mesh):
 @pytest.mark.skipif(os.name != "posix", reason="hides GL the way Linux finds it")
 def test_without_gl_cycles_takes_over_with_the_same_pixels(worker, tmp_path, monkeypatch):
     expected = views(worker, tmp_path, LOPSIDED)
-    assert worker.about["renderer"] == "offscreen"
+    assert worker.about.renderer == "offscreen"
     monkeypatch.setenv("__EGL_VENDOR_LIBRARY_FILENAMES", str(tmp_path / "none.json"))
     monkeypatch.delenv("DISPLAY", raising=False)
     blind = Supervisor(Blender.find())
     try:
         assert np.abs(views(blind, tmp_path, LOPSIDED) - expected).mean() < 0.05
-        assert blind.about["renderer"] == "cycles"
+        assert blind.about.renderer == "cycles"
     finally:
         blind.close()
 
@@ -110,9 +110,10 @@ def test_render_draws_a_row_a_loop(library, tmp_path):
 def test_a_dense_mesh_is_drawn_from_fewer_faces_and_looks_the_same(worker, scene, tmp_path):
     scene.ops.mesh.primitive_monkey_add()
     smooth, views = scene.context.object.modifiers.new("smooth", "SUBSURF"), []
+    recipe = Recipe(["views", "surface"], views={"shape": ViewSettings()})
     for levels in (3, 5):
         smooth.levels = smooth.render_levels = levels
-        ((facts, made),) = read(worker, save(tmp_path / "a.blend"), ["views", "surface"]).assets
+        ((facts, made),) = worker.run(Job(str(save(tmp_path / "a.blend")), recipe)).assets
         views.append(made["views"].astype(int))
     assert len(for_drawing(Mesh(*made["surface"])).triangles) < facts.triangles / 3 > 300_000
     assert np.abs(views[0] - views[1]).mean() < 1.5
