@@ -12,7 +12,6 @@ import numpy as np
 
 from ..core.assets import Needs
 from ..core.choosing.model import Model, choose_parts, model_of
-from ..core.choosing.names import is_collision, level_of_detail, words
 from ..core.choosing.parts import Part
 from ..core.choosing.rules import LeftOut, Rules, matches
 from ..core.errors import NoSurfaceError
@@ -24,6 +23,7 @@ from .colours import face_colours
 from .extract import SceneGeometry, metres_a_unit, place_pieces
 from .links import BrokenLinks
 from .opening import open_file
+from .unmarked import unmarked_assets
 from .unseen import DEFAULT_CUBE, Appearances
 
 _PRINTED = {"STL", "3MF", "OBJ"}
@@ -80,9 +80,9 @@ def find_assets(
     # A format that has no up axis may stand on either of the usual two.
     ups, rules = [2] if habit is None else [2, 1], rules or Rules()
     if plain := open_file(path, needs, limits):
-        return [FoundAsset("file", "", partial(_bare_asset, plain, ups, habit))]
+        return [FoundAsset("file", "", partial(_bare_asset, plain, ups, habit, rules))]
     appearances = Appearances(is_imported=kind != "Blender")
-    assets = blend_file.marked_assets() or _unmarked_assets(split, appearances, rules)
+    assets = blend_file.marked_assets() or unmarked_assets(split, appearances, rules)
     links, metres = BrokenLinks(), metres_a_unit(bpy.context.scene)
     paint = partial(face_colours, needs=needs) if coloured else None
 
@@ -112,8 +112,12 @@ def find_assets(
         if parts and all(part.unseen == DEFAULT_CUBE for part in parts) and not block:
             raise NoSurfaceError("no model: its assets are materials, worlds or the like")
         reasons = choose_parts(list(parts), rules, ups)
-        is_kept = any(part.is_wanted or matches(rules.keep, part.names) for part in parts)
-        model = model_of(list(parts), reasons, [] if is_kept else ups, kind in _PRINTED)
+        kept = [matches(rules.keep, part.names) for part in parts if part not in reasons]
+        # Ground that is in one mesh with a marked object is the artist's choice.
+        is_chosen = any(kept) or any(part.is_wanted for part in parts)
+        model = model_of(
+            list(parts), reasons, [] if is_chosen else ups, kind in _PRINTED, is_whole=all(kept)
+        )
         dropped = set(parts.values()) - {parts[part] for part in parts if part not in reasons}
         names = [member.name for member in members if not member.library]
         is_marked = bool(block and block.asset_data)
@@ -138,47 +142,18 @@ def find_assets(
 
 def mesh_asset(mesh: Mesh, is_whole: bool) -> SourceAsset:
     """A mesh that is given, not read. One that `is_whole` loses no speck."""
-    model = model_of([Part([""], mesh)], {}, [])
-    return SourceAsset.of(Model(mesh) if is_whole and model.left_out else model)
+    return SourceAsset.of(model_of([Part([""], mesh)], {}, [], is_whole=is_whole))
 
 
-def _bare_asset(mesh: Mesh, ups: list[int], habit: float | None) -> SourceAsset:
-    return SourceAsset.of(model_of([Part([""], mesh)], {}, ups), y_up_habit=habit)
+def _bare_asset(mesh: Mesh, ups: list[int], habit: float | None, rules: Rules) -> SourceAsset:
+    model = model_of([Part([""], mesh)], {}, ups, is_whole=matches(rules.keep, [""]))
+    return SourceAsset.of(model, y_up_habit=habit)
 
 
 def _kind_of(block: Any) -> str:
     if block is None:
         return "file"
     return "object" if isinstance(block, bpy.types.Object) else "collection"
-
-
-def _unmarked_assets(
-    split: bool, appearances: Appearances, rules: Rules
-) -> list[tuple[Any, list[Any]]]:
-    shown = blend_file.rendered_objects()
-    hidden = set(bpy.context.scene.objects).difference(shown)
-    if any(one.type == "MESH" for one in hidden) and all(
-        one.type in blend_file.STUDIO for one in shown
-    ):
-        raise NoSurfaceError("no surface: all of its meshes are disabled in renders")
-    if not (split and shown):
-        return [(None, shown)]
-    # In a kit, a collision mesh or a lower level is an object of its own, but no asset.
-    families = blend_file.families(shown)
-    levels = {root: level_of_detail(appearances.names(root)[:1]) for root, _ in families}
-    stems = {" ".join(words(root.name)) for root in levels}
-    known = set(levels.values())
-
-    def is_asset(root: Any) -> bool:
-        names = appearances.names(root)
-        if matches(rules.keep, names):
-            return True
-        stem, level = levels[root] or ("", 0)
-        is_lesser = level > 0 and (stem in stems or any((stem, n) in known for n in range(level)))
-        is_helper = not root.children and (is_collision(names) or appearances.why_unseen(root))
-        return not (is_lesser or is_helper or matches(rules.leave_out, names))
-
-    return [family for family in families if is_asset(family[0])] or families
 
 
 def _preview(block: Any) -> Array | None:

@@ -51,19 +51,23 @@ def choose_parts(parts: list[Part], rules: Rules, ups: list[int]) -> dict[Part, 
 
 
 def model_of(
-    parts: list[Part], reasons: dict[Part, str], ups: list[int], may_be_print: bool = False
+    parts: list[Part],
+    reasons: dict[Part, str],
+    ups: list[int],
+    may_be_print: bool = False,
+    is_whole: bool = False,
 ) -> Model:
-    """Also without what is in one mesh with the model: specks, and ground if `ups` names axes."""
+    """Unless it `is_whole`, also without specks, and without ground that is in one mesh with it."""
     kept = [part.mesh for part in parts if part not in reasons]
     mesh = kept[0] if len(kept) == 1 else join(kept)
     left_out = list(dict.fromkeys(LeftOut(part.name, reason) for part, reason in reasons.items()))
     if not len(mesh.triangles) or not np.isfinite(mesh.vertices).all():
         return Model(mesh, left_out)
-    if len(kept) == 1 and (ground := ground_faces(mesh, ups)) is not None:
+    if not is_whole and len(kept) == 1 and (ground := ground_faces(mesh, ups)) is not None:
         mesh = mesh.with_faces(~ground)
         left_out.append(LeftOut("a ground plane", SCENERY))
     clusters = Clusters(mesh)
-    if (specks := clusters.drop_specks()) is not None:
+    if not is_whole and (specks := clusters.drop_specks()) is not None:
         mesh = mesh.with_faces(~specks)
         left_out.append(LeftOut("stray specks", SCENERY))
     single = clusters.one_of_copies()

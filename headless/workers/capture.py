@@ -33,9 +33,14 @@ def capture(
         source.unit,
         y_up,
         source.members,
+        source.left_out,
     )
     drawn = Drawn(surface, views, picture, traits)
-    return Captured(facts, networks.compute(recipe, drawn) if networks else drawn)
+    products = networks.compute(recipe, drawn) if networks else drawn
+    if not (source.single and recipe.descriptors):
+        return Captured(facts, products)
+    single = capture(SourceAsset(source.single), recipe.descriptors_only, studio, networks)
+    return Captured(facts, products, single.products)
 
 
 def _picture(source: SourceAsset, surface: Mesh, studio: Studio) -> tuple[bool, Array]:

@@ -9,7 +9,7 @@ from typing import IO
 
 import bpy
 
-from ...bpy_render.reading import FoundAsset, SourceAsset, find_assets, mesh_asset
+from ...bpy_render.reading import FoundAsset, find_assets, mesh_asset
 from ...bpy_render.studio import Studio
 from ...core.assets import Fault, Needs, display_name
 from ...core.errors import LookalikeError, NoSurfaceError, UnusableFileError
@@ -18,7 +18,7 @@ from ..process.faults import fault_of
 from ..process.launch import Start
 from ..process.supervised import Ready
 from .capture import capture
-from .jobs import Begun, Captured, Extracted, Finished, Job, Recipe
+from .jobs import Begun, Extracted, Finished, Job
 from .networks import Networks
 
 _SECONDS_TO_START = 300
@@ -64,7 +64,7 @@ def _work(job: Job, studio: Studio, networks: Networks | None) -> Iterator[objec
         try:
             source = asset.read()
             yield Extracted()
-            captured = _capture(source, job.recipe, studio, networks)
+            captured = capture(source, job.recipe, studio, networks)
         except NoSurfaceError as error:
             surfaceless.append(Fault(str(error)))
         except Exception as error:
@@ -77,17 +77,6 @@ def _work(job: Job, studio: Studio, networks: Networks | None) -> Iterator[objec
     if len(surfaceless) == len(assets):
         yield surfaceless[0]
     yield needs
-
-
-def _capture(
-    source: SourceAsset, recipe: Recipe, studio: Studio, networks: Networks | None
-) -> Captured:
-    whole = capture(source, recipe, studio, networks)
-    whole = replace(whole, facts=replace(whole.facts, left_out=source.left_out))
-    if not (source.single and recipe.descriptors):
-        return whole
-    single = capture(SourceAsset(source.single), recipe.descriptors_only, studio, networks)
-    return replace(whole, single=single.products)
 
 
 def _find(job: Job, needs: Needs) -> list[FoundAsset]:

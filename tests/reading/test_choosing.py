@@ -252,10 +252,20 @@ def test_a_collision_mesh_that_is_only_a_group_of_an_obj_file(worker, tmp_path):
 
 def test_an_object_that_an_alembic_file_hides(scene, worker, tmp_path):
     add_object("seat", chair())
-    add_object("old", HULL).hide_render = True
-    path = save(tmp_path / "a.abc", evaluation_mode="RENDER", start=1, end=1)
+    later = add_object("old", HULL)
+    for frame in (2, 1):
+        later.hide_render = frame == 1
+        later.keyframe_insert("hide_render", frame=frame)
+    path = save(tmp_path / "a.abc", evaluation_mode="RENDER", start=1, end=2)
     ((facts, _),) = read(worker, path).assets
     assert (facts.triangles, list(map(str, facts.left_out))) == (72, ["old (invisible)"])
+
+
+def test_keeping_everything_keeps_ground_and_specks_too(worker, tmp_path):
+    mesh = join([chair(), sheet(5), shifted(sheet(0.002), 40, 0, 0)])
+    (tmp_path / "a.obj").write_text(obj_text(mesh))
+    for path in (tmp_path / "a.obj", write_off(tmp_path / "a.off", mesh)):
+        assert read(worker, path, rules=Rules(keep=["*"])).assets[0][0].triangles == 76
 
 
 def test_a_kits_helpers_are_no_assets(scene, worker, tmp_path):
