@@ -54,7 +54,7 @@ def object_query(context: Any, roots: list[Any], rules: Rules) -> Question:
     if len(pieces) > 1 or any(len(piece.source.material_slots) > 1 for piece in pieces):
         appearances, selected = Appearances(is_imported=False), set(roots)
         parts = [
-            part
+            part.wanted_by(rules)
             for piece, mesh in zip(pieces, meshes, strict=True)
             for part in appearances.parts(piece, mesh, is_wanted=piece.source in selected)
         ]

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.choosing.names import are_surroundings, is_collision, level_of_detail
+from ..core.choosing.names import are_surroundings, collision_hint, is_collision, level_of_detail
 from ..core.errors import NotFiniteError, UnusableFileError
 from ..core.formats import formats
 from ..core.formats.gltf import Gltf
@@ -34,7 +34,13 @@ _IMPORTERS: dict[str, dict[str, dict[str, Any]]] = {
     "OBJ": {"wm.obj_import": _AS_WRITTEN},
     "STL": {"wm.stl_import": _AS_WRITTEN},
     "PLY": {"wm.ply_import": _AS_WRITTEN},
-    "USD": {"wm.usd_import": {"set_frame_range": False, "create_world_material": False}},
+    "USD": {
+        "wm.usd_import": {
+            "set_frame_range": False,
+            "create_world_material": False,
+            "merge_parent_xform": False,
+        }
+    },
     "Alembic": {"wm.alembic_import": {"set_frame_range": False}},
     "Collada": {"wm.collada_import": {}},
 }
@@ -89,7 +95,13 @@ def _has_helper_groups(path: Path) -> bool:
     """Maya and 3ds Max write objects as groups, which Blender would merge into one."""
     groups = (re.findall(r"\ng[ \t]+(.*)", chunk) for chunk in formats.text_chunks(path))
     names = {name.strip() for found in groups for name in found}
-    return any(is_collision([n]) or level_of_detail([n]) or are_surroundings(n) for n in names)
+    return any(
+        is_collision([name])
+        or collision_hint(name)
+        or level_of_detail([name])
+        or are_surroundings(name)
+        for name in names
+    )
 
 
 def _move(objects: set[Any], matrix: Any) -> None:

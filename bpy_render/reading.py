@@ -105,19 +105,15 @@ def find_assets(
         pieces = (together() or geometry_of(members)).pieces(members)
         meshes = place_pieces(pieces, limits, np.diag([metres, metres, metres, 1]))
         parts = {
-            part: piece.source
+            part.wanted_by(rules): piece.source
             for piece, mesh in zip(pieces, meshes, strict=True)
-            for part in appearances.parts(piece, mesh, is_wanted=piece.source == block)
+            for part in appearances.parts(piece, mesh, piece.source == block, block)
         }
         if parts and all(part.unseen == DEFAULT_CUBE for part in parts) and not block:
             raise NoSurfaceError("no model: its assets are materials, worlds or the like")
         reasons = choose_parts(list(parts), rules, ups)
-        kept = [matches(rules.keep, part.names) for part in parts if part not in reasons]
-        # Ground that is in one mesh with a marked object is the artist's choice.
-        is_chosen = any(kept) or any(part.is_wanted for part in parts)
-        model = model_of(
-            list(parts), reasons, [] if is_chosen else ups, kind in _PRINTED, is_whole=all(kept)
-        )
+        is_whole = all(matches(rules.keep, part.names) for part in parts if part not in reasons)
+        model = model_of(list(parts), reasons, ups, kind in _PRINTED, is_whole)
         dropped = set(parts.values()) - {parts[part] for part in parts if part not in reasons}
         names = [member.name for member in members if not member.library]
         is_marked = bool(block and block.asset_data)

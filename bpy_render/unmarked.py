@@ -34,7 +34,7 @@ def unmarked_assets(
             return True
         stem, level = levels[root] or ("", 0)
         is_lesser = level > 0 and (stem in stems or any((stem, n) in known for n in range(level)))
-        is_helper = not root.children and (is_collision(names) or appearances.why_unseen(root))
+        is_helper = is_collision(names[:1]) or (not root.children and appearances.why_unseen(root))
         return not (is_lesser or is_helper or matches(rules.leave_out, names))
 
     return [family for family in families if is_asset(family[0])] or families

@@ -1,7 +1,7 @@
 """What Blender knows about objects that are not meant to be seen."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -10,14 +10,15 @@ import bpy
 import numpy as np
 
 from ..core.choosing.model import COLLISION
-from ..core.choosing.names import is_collision_material
+from ..core.choosing.names import is_collision, is_generic
 from ..core.choosing.parts import Part
 from ..core.choosing.rules import bare
 from ..core.geometry.mesh import Mesh
 from .extract import Piece, values_of
 
 _INVISIBLE_ALPHA = 0.02
-_GLASS = re.compile("glass|window|pane|lens|crystal|water", re.IGNORECASE)
+_COARSE = 200
+_GLASS = re.compile("glas|window|windshield|pane|lens|crystal|water|vitre|vidrio", re.IGNORECASE)
 DEFAULT_CUBE = "default cube"
 
 
@@ -31,21 +32,30 @@ class Appearances:
         objects, layer = bpy.data.objects, bpy.context.view_layer
         self._invisible = {one for one in objects if is_imported and one.hide_viewport}
         self._hidden = {one for one in layer.objects if one and one.hide_get()}
-        self._hidden |= _in_hidden_collections(layer.layer_collection)
+        self._in_hidden, self._hidden_collections = _hidden_collections(layer.layer_collection)
 
-    def parts(self, piece: Piece, mesh: Mesh, is_wanted: bool) -> list[Part]:
-        """One part, and a second for any faces whose own material is not meant to be seen."""
+    def parts(self, piece: Piece, mesh: Mesh, is_wanted: bool, asset: Any = None) -> list[Part]:
+        """One part, and a second for any faces whose own material is not meant to be seen.
+
+        `asset` is the marked object or collection that it belongs to.
+        """
         owner, source = piece.owner, piece.source
+        # A whole asset is often hidden to get it out of the way.
+        is_in_hidden = owner in self._in_hidden and asset not in self._hidden_collections
         whole = Part(
             self.names(source) if source == owner else [*self.names(source), owner.name],
             mesh,
-            unseen=self.why_unseen(source) or self.why_unseen(owner),
-            is_hidden=owner in self._hidden,
+            unseen="invisible"
+            if owner.hide_render
+            else self.why_unseen(source) or self.why_unseen(owner),
+            is_hidden=owner in self._hidden or is_in_hidden,
             shines=_shines(source),
             is_wanted=is_wanted,
+            is_curated=bool(asset and asset.asset_data),
+            materials=[slot.name for slot in source.material_slots],
         )
         reasons = [_why_unseen(slot.material, source) for slot in source.material_slots]
-        if whole.unseen or not any(reasons) or source.type != "MESH" or source.modifiers:
+        if whole.unseen or not any(reasons) or source.type != "MESH":
             return [whole]
         slots = values_of(source.data.loop_triangles, "material_index", 1, np.int32).ravel()
         if len(slots) != len(piece.shape.triangles):
@@ -66,6 +76,14 @@ class Appearances:
             if parent.type == "EMPTY":
                 names.append(parent.name)
             parent = parent.parent
+        # USD and glTF often keep an object's name on an empty, and give the object its mesh's.
+        if (
+            member.parent
+            and len(names) > 1
+            and is_generic(names[0])
+            and self._is_only_child(member)
+        ):
+            names[:2] = names[1::-1]
         holders = self._holders[member][:1]
         for holder in holders:
             names.append(holder.name)
@@ -86,15 +104,28 @@ class Appearances:
             return "cutter"
         if member in self._invisible or member.is_holdout or not member.visible_camera:
             return "invisible"
-        if (member in self._widgets or member.name.startswith("WGT-")) and not member.vertex_groups:
+        is_widget = any(name.startswith(("WGT-", "WGTS")) for name in self.names(member))
+        if (is_widget or member in self._widgets) and not member.vertex_groups:
             return "rig widget"
-        if is_wire and member.type == "MESH" and not any(materials):
+        if (
+            is_wire
+            and member.type == "MESH"
+            and not any(materials)
+            and len(member.data.polygons) <= _COARSE
+        ):
             return "wire-frame helper"
         if materials and all(reasons := [_why_unseen(one, member) for one in materials]):
             return reasons[0]
         if self._holds_other_assets and _is_default_cube(member):
             return DEFAULT_CUBE
         return ""
+
+    def _is_only_child(self, member: Any) -> bool:
+        return bool(member.parent.type == "EMPTY" and self._child_counts[member.parent] == 1)
+
+    @cached_property
+    def _child_counts(self) -> Counter[Any]:
+        return Counter(one.parent for one in bpy.data.objects)
 
     @cached_property
     def _holders(self) -> dict[Any, list[Any]]:
@@ -123,15 +154,17 @@ class Appearances:
         return any(one.asset_data for kind in kinds for one in getattr(bpy.data, kind))
 
 
-def _in_hidden_collections(top: Any) -> set[Any]:
+def _hidden_collections(top: Any) -> tuple[set[Any], set[Any]]:
+    """The objects that are only in hidden or excluded collections, and those collections."""
     hidden: set[Any] = set()
     shown: set[Any] = set()
     layers = [(top, False)]
     for layer, is_in_hidden in layers:
         is_hidden = is_in_hidden or layer.hide_viewport
-        (hidden if is_hidden or layer.exclude else shown).update(layer.collection.objects)
+        (hidden if is_hidden or layer.exclude else shown).add(layer.collection)
         layers += [(child, is_hidden) for child in layer.children]
-    return hidden - shown
+    objects = {member for one in hidden for member in one.objects}
+    return objects.difference(*(one.objects for one in shown)), hidden - shown
 
 
 def _is_default_cube(member: Any) -> bool:
@@ -150,7 +183,7 @@ def _is_default_cube(member: Any) -> bool:
 def _why_unseen(material: Any, member: Any) -> str:
     if not material:
         return ""
-    if is_collision_material(material.name):
+    if is_collision([material.name]):
         return COLLISION
     if _is_volume(material):
         return "volume"
@@ -222,4 +255,4 @@ def _glows(shader: Any) -> bool:
     if shader.type != "BSDF_PRINCIPLED":
         return bool(shader.type == "EMISSION")
     colour, strength = shader.inputs["Emission Color"], shader.inputs["Emission Strength"]
-    return not colour.is_linked and min(colour.default_value[:3]) * strength.default_value >= 0.9
+    return not colour.is_linked and max(colour.default_value[:3]) * strength.default_value >= 0.9

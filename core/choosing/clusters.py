@@ -9,9 +9,10 @@ from ..geometry.mesh import Array, Mesh
 from .parts import Box
 
 _STEPS = 2048
-_MOST_CLUSTERS = 256
+_MOST_CLUSTERS, _MOST_JOINED = 1024, 128
 # Of the model: a speck's largest size, its least distance, and all specks' share of the area.
-_SPECK_SIZE, _SPECK_DISTANCE, _SPECK_AREA = 0.05, 0.5, 0.005
+# One of up to three times that size must be ten times as far.
+_SPECK_SIZE, _SPECK_DISTANCE, _SPECK_AREA = 0.05, 0.5, 0.02
 _ALIKE = 0.01
 
 
@@ -52,11 +53,12 @@ class Clusters:
     def drop_specks(self) -> Array | None:
         """(m,) true for the faces of tiny pieces far from all the rest, if there are any."""
         largest = max((box.longest for box in self.boxes), default=0)
-        solid = [box for box in self.boxes if box.longest > _SPECK_SIZE * largest]
+        solid = [box for box in self.boxes if box.longest > 3 * _SPECK_SIZE * largest]
         if len(solid) in (0, len(self.boxes)):
             return None
         model = Box.around(solid)
-        is_speck = [box.gap(model) > _SPECK_DISTANCE * model.longest for box in self.boxes]
+        near, small = _SPECK_DISTANCE * model.longest, _SPECK_SIZE * largest
+        is_speck = [b.gap(model) > (near if b.longest <= small else 10 * near) for b in self.boxes]
         specks = self._mask(itertools.compress(range(len(self.faces)), is_speck))
         areas = np.linalg.norm(self._mesh.area_vectors(), axis=1)
         if not specks.any() or areas[specks].sum() > _SPECK_AREA * areas.sum():
@@ -78,7 +80,7 @@ class Clusters:
         )
         sizes, groups = np.array([len(faces) for faces in self.faces]), np.arange(count)
         # A shape may itself be in pieces, so the nearest are joined until the groups are alike.
-        for _ in range(count - 1):
+        for _ in range(count - 1 if count <= _MOST_JOINED else 1):
             members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
             if len({sizes[rows].sum() for rows in members}) == 1:
                 copies = (self._mesh.with_faces(self._mask(rows)) for rows in members)
@@ -96,6 +98,16 @@ class Clusters:
         for cluster in clusters:
             mask[self.faces[cluster]] = True
         return mask
+
+
+def one_of_slanting_row(mesh: Mesh) -> Mesh | None:
+    """Planes along the axes do not part the copies in a close row that runs at an angle to them."""
+    sample = mesh.vertices[mesh.triangles[:: len(mesh.triangles) // 2000 + 1].ravel()]
+    spread, axes = np.linalg.eigh(np.cov(sample.T))
+    if spread[2] < 2 * spread[1] or np.abs(axes[:, 2]).max() > 0.99:
+        return None
+    single = Clusters(mesh.turned(axes.T)).one_of_copies()
+    return single.turned(axes) if single else None
 
 
 def _slabs(lows: Array, highs: Array, box: Box) -> Array | None:

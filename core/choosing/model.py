@@ -6,23 +6,25 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..geometry.mesh import Mesh, join
-from . import names
-from .clusters import Clusters
+from .clusters import Clusters, one_of_slanting_row
+from .collision import collision_meshes
 from .levels import lesser_levels
-from .parts import Part, box_of, triangles_of
+from .parts import Part, box_of
 from .rules import LeftOut, Rules, matches
-from .scenery import ground_faces, scenery_among
+from .scenery import Verdict, scenery_among
+from .shells import split_shells
 from .supports import support_faces
 
 COLLISION, LESSER_LEVEL, SCENERY = "collision mesh", "lower level of detail", "scenery"
-_WRAPS = 0.8
+# What is left when hidden objects go must be this much of the whole, or it is no model.
+_LEAST_SHOWN = 0.05
 
 
 @dataclass(frozen=True)
 class Model:
     """`single` is a shape by which it is also found, though that is not all of it.
 
-    That is one of its copies, or what stands on its sheet of ground or its printing supports.
+    That is one of its copies, or what stands on its printing supports or on what may be ground.
     """
 
     mesh: Mesh
@@ -38,12 +40,7 @@ def choose_parts(parts: list[Part], rules: Rules, ups: list[int]) -> dict[Part, 
         return {}
     reasons: dict[Part, str] = {}
     for rule in _rules(rules, ups):
-        found = rule(shown)
-        found = {
-            part: reason
-            for part, reason in found.items()
-            if not (part.is_wanted or matches(rules.keep, part.names))
-        }
+        found = {part: reason for part, reason in rule(shown).items() if not part.is_wanted}
         if len(found) < len(shown):
             reasons |= found
             shown = [part for part in shown if part not in found]
@@ -57,61 +54,65 @@ def model_of(
     may_be_print: bool = False,
     is_whole: bool = False,
 ) -> Model:
-    """Unless it `is_whole`, also without specks, and without ground that is in one mesh with it."""
-    kept = [part.mesh for part in parts if part not in reasons]
-    mesh = kept[0] if len(kept) == 1 else join(kept)
-    left_out = list(dict.fromkeys(LeftOut(part.name, reason) for part, reason in reasons.items()))
-    if not len(mesh.triangles) or not np.isfinite(mesh.vertices).all():
+    """Unless it `is_whole`, also without specks and the scenery that is in one mesh with it."""
+    kept = [part for part in parts if part not in reasons and len(part.mesh.triangles)]
+    left_out = list(dict.fromkeys(LeftOut(part.title, reason) for part, reason in reasons.items()))
+    mesh = _joined(kept)
+    if not kept or not np.isfinite(mesh.vertices).all():
         return Model(mesh, left_out)
-    if not is_whole and len(kept) == 1 and (ground := ground_faces(mesh, ups)) is not None:
-        mesh = mesh.with_faces(~ground)
-        left_out.append(LeftOut("a ground plane", SCENERY))
+    widest = max(kept, key=lambda part: part.box.longest)
+    pieces = [part for part in kept if part is not widest] + (
+        split_shells(widest) if ups else [widest]
+    )
+    if not is_whole and (scenery := scenery_among(pieces, ups)):
+        pieces = [piece for piece in pieces if piece not in scenery]
+        mesh = _joined(pieces)
+        left_out.append(LeftOut("what surrounds it", SCENERY))
     clusters = Clusters(mesh)
     if not is_whole and (specks := clusters.drop_specks()) is not None:
         mesh = mesh.with_faces(~specks)
         left_out.append(LeftOut("stray specks", SCENERY))
-    single = clusters.one_of_copies()
-    # Too small to be scenery for certain, such a sheet may also be a rug.
-    if not single and (sheet := ground_faces(mesh, ups, dwarfing=1.0)) is not None:
-        single = mesh.with_faces(~sheet)
+    single = clusters.one_of_copies() or one_of_slanting_row(mesh)
+    if not single and (doubtful := scenery_among(pieces, ups, Verdict.PERHAPS)):
+        standing = _joined([piece for piece in pieces if piece not in doubtful])
+        single = Clusters(standing).one_of_copies() or standing
     if not single and may_be_print and (supports := support_faces(mesh)) is not None:
         single = mesh.with_faces(~supports)
     return Model(mesh, left_out, single)
 
 
-def _rules(rules: Rules, ups: list[int]) -> Iterator[Callable[[list[Part]], dict[Part, str]]]:
-    def where(
-        reason: str, test: Callable[[Part], object]
-    ) -> Callable[[list[Part]], dict[Part, str]]:
-        return lambda parts: {part: reason for part in parts if test(part)}
+def _joined(parts: list[Part]) -> Mesh:
+    return parts[0].mesh if len(parts) == 1 else join([part.mesh for part in parts])
 
+
+def _rules(rules: Rules, ups: list[int]) -> Iterator[Callable[[list[Part]], dict[Part, str]]]:
     def scenery(parts: list[Part]) -> dict[Part, str]:
         return dict.fromkeys(scenery_among(parts, ups), SCENERY)
 
-    yield where("named by its library", lambda part: matches(rules.leave_out, part.names))
-    yield where(COLLISION, lambda part: names.is_collision(part.names))
+    yield lambda parts: {
+        p: "named by its library" for p in parts if matches(rules.leave_out, p.names)
+    }
+    yield lambda parts: dict.fromkeys(collision_meshes(parts), COLLISION)
     yield lambda parts: {part: part.unseen for part in parts if part.unseen}
     # Before the eye, or a hidden model would leave only its ground; and after, for what that frees.
     yield scenery
     yield lambda parts: dict.fromkeys(lesser_levels(parts), LESSER_LEVEL)
-    yield where("hidden", lambda part: part.is_hidden)
-    yield _wrappers
-    yield _lights
+    yield _hidden
     yield scenery
+    yield _lights
 
 
-def _wrappers(parts: list[Part]) -> dict[Part, str]:
-    """A name that only hints at collision counts if the mesh is a coarse shell of all the rest."""
-    hinted = [part for part in parts if names.may_be_collision(part.name)]
-    rest = [part for part in parts if not names.may_be_collision(part.name)]
-    if not (hinted and rest) or triangles_of(hinted) >= triangles_of(rest):
+def _hidden(parts: list[Part]) -> dict[Part, str]:
+    shown = [part for part in parts if not part.is_hidden]
+    if not shown or box_of(shown).longest < _LEAST_SHOWN * max(part.box.longest for part in parts):
         return {}
-    return dict.fromkeys(hinted if box_of(hinted).overlap(box_of(rest)) > _WRAPS else [], COLLISION)
+    return {part: "hidden" for part in parts if part.is_hidden}
 
 
 def _lights(parts: list[Part]) -> dict[Part, str]:
     """A bulb or a screen is on its model, and a softbox stands away from it."""
-    if not (lit := [part for part in parts if not part.shines]):
+    if not (lit := [part for part in parts if not part.is_panel_light]):
         return {}
     model = box_of(lit)
-    return {part: "light rig" for part in parts if part.box.gap(model) > 0.25 * model.longest}
+    panels = (part for part in parts if part.is_panel_light)
+    return {part: "light rig" for part in panels if part.box.gap(model) > 0.25 * model.longest}

@@ -1,12 +1,17 @@
 """The objects of an asset, as plain data."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..geometry.mesh import Array, Mesh
+from . import names
+from .rules import Rules, matches
+
+# The most triangles that a softbox or a reflector has.
+_PANEL = 32
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class Part:
 
     `unseen` says why its file does not show it, if so. One that `is_hidden` was merely left hidden
     by the artist, and one that `shines` only gives light. One that `is_wanted` always stays.
+    One that `is_curated` was put into a marked asset, and one that `is_shell` is a piece of a mesh.
     """
 
     names: list[str]
@@ -64,14 +70,24 @@ class Part:
     is_hidden: bool = False
     shines: bool = False
     is_wanted: bool = False
+    is_curated: bool = False
+    is_shell: bool = False
+    materials: list[str] = field(default_factory=list)
 
     @property
-    def name(self) -> str:
+    def title(self) -> str:
         return self.names[0]
+
+    def wanted_by(self, rules: Rules) -> "Part":
+        return replace(self, is_wanted=True) if matches(rules.keep, self.names) else self
+
+    @property
+    def is_panel_light(self) -> bool:
+        return (self.shines or names.is_light(self.title)) and len(self.mesh.triangles) <= _PANEL
 
     @cached_property
     def box(self) -> Box:
-        return Box(*self.mesh.bounds())
+        return Box(*self.mesh.with_faces(np.ones(len(self.mesh.triangles), bool)).bounds())
 
 
 def box_of(parts: Iterable[Part]) -> Box:

@@ -45,6 +45,8 @@ def bare(name: str) -> str:
 
 
 def matches(patterns: list[str], names: Iterable[str]) -> bool:
+    if not patterns:
+        return False
     forms = [form.casefold() for name in names for form in (name, bare(name))]
     return any(
         pattern.casefold() in forms or fnmatch.filter(forms, pattern.casefold())

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..geometry.mesh import Array, Mesh
+from .shells import shell_boxes, shell_labels
 
 # Of the longest side: a raft's greatest thickness, and a post's greatest width.
 _RAFT, _POST = 0.08, 0.06
@@ -16,13 +17,10 @@ def support_faces(mesh: Mesh) -> Array | None:
         return None
     low, high = mesh.bounds()
     points = (mesh.vertices - low) / ((high - low).max() or 1)
-    shells = np.unique(_shells(mesh), return_inverse=True)[1]
+    shells = shell_labels(mesh)
     if shells.max() <= _LEAST_POSTS:
         return None
-    lows, highs = np.ones((shells.max() + 1, 3)), np.zeros((shells.max() + 1, 3))
-    for axis in range(3):
-        np.minimum.at(lows[:, axis], shells, points[:, axis])
-        np.maximum.at(highs[:, axis], shells, points[:, axis])
+    lows, highs = shell_boxes(points, shells)
     is_raft = highs[:, 2] < _RAFT
     is_grounded = lows[:, 2] <= highs[is_raft, 2].max(initial=0) + 1e-3
     is_post = is_grounded & ~is_raft & ((highs - lows)[:, :2].max(axis=1) < _POST)
@@ -32,16 +30,3 @@ def support_faces(mesh: Mesh) -> Array | None:
     if not is_lifted or is_post.sum() < _LEAST_POSTS or len(heights) < _LEAST_HEIGHTS:
         return None
     return is_grounded[shells[mesh.triangles[:, 0]]]
-
-
-def _shells(mesh: Mesh) -> Array:
-    """(n,) equal for vertices that edges connect. A worker may have no scipy."""
-    roots = np.arange(len(mesh.vertices), dtype=np.int32)
-    first, second = mesh.triangles[:, :2].ravel(), mesh.triangles[:, 1:].ravel()
-    while len(first):
-        np.minimum.at(roots, np.maximum(first, second), np.minimum(first, second))
-        while (roots != (further := roots[roots])).any():
-            roots = further
-        first, second = roots[first], roots[second]
-        first, second = first[first != second], second[first != second]
-    return roots

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lookalike.bpy_render.alembic import hide_invisible
 from lookalike.bpy_render.importers import import_file
 from lookalike.core.errors import UnusableFileError
 from lookalike.core.formats.alembic import hidden_paths
@@ -91,7 +90,6 @@ def hidden_places(bpy, path):
     before = set(bpy.data.objects)
     import_file(path)
     imported = list(set(bpy.data.objects) - before)
-    hide_invisible(path, imported)
     return sorted(round(one.location.x) for one in imported if one.hide_viewport)
 
 

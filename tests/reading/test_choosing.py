@@ -61,8 +61,9 @@ FINE, HULL = subdivided(chair()), box((0, 0, 0.485), (0.46, 0.48, 0.98))
 
 
 def left_out(others, rules=None):
-    parts = [Part(name.split("<"), mesh) for name, mesh in ({"Chair": FINE} | others).items()]
-    return {part.name for part in choose_parts(parts, rules or Rules(), [2])}
+    rules, named = rules or Rules(), {"Chair": FINE} | others
+    parts = [Part(name.split("<"), mesh).wanted_by(rules) for name, mesh in named.items()]
+    return {part.title for part in choose_parts(parts, rules, [2])}
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,12 @@ def left_out(others, rules=None):
         {"Chair_low": chair()},
         {"Plane": sheet(3)},
         {"Cube": box((0, 0, -0.05), (10, 10, 0.1))},
-        {"Ground": box((0, 0, -0.02), (4, 4, 0.04))},
+        {"Cube": box((0, 0, -0.5), (20, 20, 1))},
+        {"Plane": sheet(20, 0.5)},
+        {"Plane": sheet(10), "Softbox": shifted(sheet(1.5), 3, 0, 2)},
+        {"Chair_phys": box((0, 0, 0.25), (0.5, 0.5, 0.5))},
+        {"Box001<COL": HULL},
+        {"CHAIRLOD1": shifted(chair(), 2, 0, 0), "Chair_LOD_C": HULL},
         {"Plane": cyclorama()},
         {"Plane": join([sheet(3), inside_out(sheet(3))])},
         {"Sphere": ball(20)},
@@ -103,6 +109,14 @@ def test_what_is_not_the_model_is_left_out(others):
         {"Sphere": shifted(ball(20), 0, 0, -20)},
         {"Sphere": shifted(ball(20), 12, 12, -11)},
         {"SM_Env_Rock": box(size=(4, 4, 4))},
+        {"Desk": box((0, 0, -0.1), (18, 9, 0.2))},
+        {"SM_Floor_4x4": sheet(12)},
+        {"Object_4<Rug": sheet(3)},
+        {"Ground": box((0, 0, -0.04), (4, 4, 0.08))},
+        {"Earth": ball(20)},
+        {"Hull": HULL},
+        {"Anti_Collision_Light": box(), "Hadron_Collider_Ring": box(), "Lid<No_Collision": box()},
+        {"Stool_LOD1": shifted(chair(), 1, 0, 0)},
         {"Crate": box(size=(5, 5, 5))},
         {"Table": replace(table(), vertices=table().vertices * 6)},
         {"Col_01": drum(1, 0.1, 0.1)},
@@ -154,6 +168,13 @@ def test_separate_copies_are_found_however_they_are_laid_out(seed, count, is_in_
         copies.append(shifted(turned, place % 3, place // 3, 0))
     found = model(join(copies))
     assert (len(found.single.triangles), found.left_out) == (len(shape.triangles), [])
+
+
+def test_a_close_row_at_an_angle_and_a_row_on_a_sheet():
+    row = join([shifted(chair(), 0.6 * x, 0, 0) for x in range(4)])
+    slanting = row.turned(np.array([[1, 1, 0], [-1, 1, 0], [0, 0, 2**0.5]]) / 2**0.5)
+    for mesh in (slanting, join([row, sheet(4.2)])):
+        assert len(model(mesh).single.triangles) == 72
 
 
 def test_copies_that_touch_and_unlike_things_are_one_model():
@@ -253,7 +274,7 @@ def test_a_collision_mesh_that_is_only_a_group_of_an_obj_file(worker, tmp_path):
 def test_an_object_that_an_alembic_file_hides(scene, worker, tmp_path):
     add_object("seat", chair())
     later = add_object("old", HULL)
-    for frame in (2, 1):
+    for frame in (1, 2):
         later.hide_render = frame == 1
         later.keyframe_insert("hide_render", frame=frame)
     path = save(tmp_path / "a.abc", evaluation_mode="RENDER", start=1, end=2)
@@ -266,6 +287,13 @@ def test_keeping_everything_keeps_ground_and_specks_too(worker, tmp_path):
     (tmp_path / "a.obj").write_text(obj_text(mesh))
     for path in (tmp_path / "a.obj", write_off(tmp_path / "a.off", mesh)):
         assert read(worker, path, rules=Rules(keep=["*"])).assets[0][0].triangles == 76
+
+
+def test_usd_keeps_the_name_of_a_collision_mesh(scene, worker, tmp_path):
+    for name, mesh in (("seat", chair()), ("UCX_seat", HULL)):
+        add_object(name, mesh).data.name = "Cube"
+    ((facts, _),) = read(worker, save(tmp_path / "a.usdc")).assets
+    assert list(map(str, facts.left_out)) == ["UCX_seat (collision mesh)"]
 
 
 def test_a_kits_helpers_are_no_assets(scene, worker, tmp_path):
