@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import UnusableFileError
+from ..errors import NoSurfaceError, UnusableFileError
 from ..limits import Limits
 from .coordinates import check_coordinates
 from .formats import (
@@ -93,6 +93,8 @@ def _check_stl(path: Path, head: bytes, size: int, limits: Limits) -> None:
         raise UnusableFileError("not an STL file: it does not start with 'solid'")
     elif "endsolid" not in _ending(path).lower().rpartition("endfacet")[2]:
         raise UnusableFileError("cut off: it does not end with 'endsolid'")
+    elif size == len(head) and "vertex" not in decode(head, head).lower():
+        raise NoSurfaceError("no surface: it holds no faces")
     else:
         check_coordinates(path)
 

@@ -115,6 +115,8 @@ def test_a_blend_from_a_newer_blender(scene, worker, tmp_path, header):
 
 
 def test_no_surface(worker, tmp_path):
+    (tmp_path / "a.stl").write_text("solid a\nendsolid a\n")
+    assert read(worker, tmp_path / "a.stl").failure == "no surface: it holds no faces"
     (tmp_path / "points.obj").write_text("v 0 0 0\nv 1 1 1\n")
     assert read(worker, tmp_path / "points.obj").failure == "no surface: it holds no faces"
 
