@@ -92,7 +92,8 @@ def recall_reading(
 ) -> tuple[FileRecord, Reading] | None:
     """What the index knows of this content, under any name.
 
-    `split` is whether it must have been split into its objects; None takes either.
+    `split` is whether it must have been split into its objects. None, for a search, takes the
+    reading that the index ranks by, whichever way and by whichever reader it was made.
     """
     if version == UNSETTLED:
         return None
@@ -109,11 +110,11 @@ def recall_reading(
         }
         needs = Needs()
         needs.add(*digests)
+        is_current = record.split == split and record.revision >= revision_of(record.path)
         if (
             Path(record.path).suffix.lower() == path.suffix.lower()
-            and record.revision >= revision_of(record.path)
             and record.rules == rules.identity
-            and split in (None, record.split)
+            and (split is None or is_current)
             and UNSETTLED.digest not in digests.values()
             and all(_version(need).digest == digest for need, digest in digests.items())
         ):

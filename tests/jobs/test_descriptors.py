@@ -169,6 +169,9 @@ def test_a_new_reader_reads_again_only_the_files_of_its_format(own, recipes, mon
     (root / "a.obj").write_text(obj_text(chair(3)))
     api.index_folders(root, index)
     monkeypatch.setitem(formats.REVISIONS, "OBJ", formats.REVISIONS["OBJ"] + 1)
+    # Until then, a search goes by what is stored.
+    assert matches(index, root / "a.obj")[0].name == "a"
+    assert len(recipes) == 1
     assert [counts(api.index_folders(root, index)) for _ in range(2)] == [
         (0, 1, 9, 0),
         (0, 0, 10, 0),
