@@ -60,8 +60,10 @@ class Clusters:
         near, small = _SPECK_DISTANCE * model.longest, _SPECK_SIZE * largest
         is_speck = [b.gap(model) > (near if b.longest <= small else 10 * near) for b in self.boxes]
         specks = self._mask(itertools.compress(range(len(self.faces)), is_speck))
+        if not specks.any():
+            return None
         areas = np.linalg.norm(self._mesh.area_vectors(), axis=1)
-        if not specks.any() or areas[specks].sum() > _SPECK_AREA * areas.sum():
+        if areas[specks].sum() > _SPECK_AREA * areas.sum():
             return None
         kept = [place for place, speck in enumerate(is_speck) if not speck]
         self.faces, self.boxes = [self.faces[at] for at in kept], [self.boxes[at] for at in kept]

@@ -98,9 +98,8 @@ def level_of_detail(names: Sequence[str]) -> tuple[str, int] | None:
             stem = " ".join([*words(name[: found.start()]), *after])
             # A level called just "LOD1" belongs to whatever holds it.
             holder = "".join(names[place + 1 : place + 2])
-            return stem or f"in {holder}", int(found[1]) if found[1].isdigit() else ord(
-                found[1]
-            ) - ord("A")
+            level = int(found[1]) if found[1].isdigit() else ord(found[1]) - ord("A")
+            return stem or f"in {holder}", level
     return None
 
 

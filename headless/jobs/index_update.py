@@ -109,9 +109,11 @@ class Update:
         try:
             self._limits.check_file_size(task.size)
             version = version_of(task.location)
-        except (UnusableFileError, OSError) as error:
-            reason = f"it cannot be opened: {error.strerror}" if isinstance(error, OSError) else ""
-            self._put_off(task, reason or str(error))
+        except UnusableFileError as error:
+            self._put_off(task, str(error))
+            return None
+        except OSError as error:
+            self._put_off(task, f"it cannot be opened: {error.strerror}")
             return None
         if not version.digest:
             fault = Fault("it is not a file, or its link leads nowhere", missing=task.location)
