@@ -9,6 +9,7 @@ from pathlib import Path
 from ..descriptors.table import DESCRIPTORS
 from ..errors import ModelError
 from ..files import SHIPPED, replacing, user_folder
+from .downloads import fetch_weights
 from .model_folder import (
     MANIFEST,
     TRUNK,
@@ -17,7 +18,7 @@ from .model_folder import (
     read_manifest,
     write_manifest,
 )
-from .pretrained import bind_weights, compact, fetch_weights
+from .pretrained import bind_weights, compact
 from .runtime import open_network
 
 # The shipped view network, as a graph without the pretrained weights.

@@ -5,7 +5,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from ..errors import ModelError
-from ..models.pretrained import fetch_weights
+from ..models.downloads import fetch_weights
 from .dinov2 import IMAGENET_DEVIATION, IMAGENET_MEAN, PATCH, Dinov2
 
 

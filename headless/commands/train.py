@@ -3,7 +3,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from ...core.learning.train_settings import PRESETS
-from ...core.models.pretrained import CHECKPOINTS
+from ...core.models.downloads import CHECKPOINTS
 from ...core.spectral.features import DEFAULT_FEATURES, FEATURES
 from ..learning.training import train_mlvcnn, train_siamese, train_unlabelled
 from . import options, workshop

@@ -7,8 +7,8 @@ import transformers
 from lookalike.core.descriptors.shape import ShapeModel
 from lookalike.core.learning.train_settings import HeadSettings
 from lookalike.core.models.default_models import default_model
+from lookalike.core.models.downloads import CHECKPOINTS
 from lookalike.core.models.float_network import dequantised
-from lookalike.core.models.pretrained import CHECKPOINTS
 from lookalike.core.pictures.loops import ViewSettings
 from lookalike.core.training.dinov2 import IMAGENET_DEVIATION, IMAGENET_MEAN
 from lookalike.core.training.export import export_head, export_trunk
