@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 
 from ..pictures.loops import ViewSettings
 
+# The side of a patch, in pixels, for the view networks that cut views into patches.
+PATCHES = {"dinov2-small": 14, "dinov2-base": 14, "siglip2-base": 16}
+
 
 @dataclass(frozen=True)
 class HeadSettings:

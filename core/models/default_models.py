@@ -70,12 +70,13 @@ def default_model(kind: str) -> Path:
 
 
 def _build(shipped: Path, folder: Path) -> None:
-    weights = fetch_weights(read_manifest(shipped)["trunk"])
+    trunk = read_manifest(shipped)["trunk"]
+    weights = fetch_weights(trunk)
     with replacing(folder) as partial:
         shutil.copytree(shipped, partial, copy_function=shutil.copyfile)
         partial.chmod(0o755)
         bind_weights(shipped / EMPTY_TRUNK, weights, partial / EMPTY_TRUNK)
-        compact(partial / EMPTY_TRUNK, partial / TRUNK)
+        compact(partial / EMPTY_TRUNK, trunk, partial / TRUNK)
         (partial / EMPTY_TRUNK).unlink()
         _record_identity(partial)
         if folder.exists():

@@ -6,20 +6,26 @@ from pathlib import Path
 
 from .runtime import import_onnxruntime, network_source
 
+# Which of a network's products with weights need more than eight bits: DINOv2's patch embedding
+# and first MLP product, and SigLIP's patch embedding and first layer.
+_DELICATE = {"dinov2": slice(0, 4, 3), "siglip2": slice(0, 5)}
+
 
 def bind_weights(graph: Path, weights: Path, out: Path) -> None:
     """Fill in the weights that `graph` names but does not hold."""
     import onnx
-    from safetensors.numpy import load_file
+    from safetensors import safe_open
 
-    model, tensors = onnx.load(graph), load_file(weights)
-    for slot in model.graph.initializer:
-        if slot.name in tensors:
-            slot.CopyFrom(onnx.numpy_helper.from_array(tensors[slot.name], slot.name))
+    model = onnx.load(graph)
+    with safe_open(weights, "numpy") as tensors:
+        names = set(tensors.keys())
+        for slot in model.graph.initializer:
+            if slot.name in names:
+                slot.CopyFrom(onnx.numpy_helper.from_array(tensors.get_tensor(slot.name), slot.name))
     onnx.save(model, out)
 
 
-def compact(network: Path, out: Path) -> None:
+def compact(network: Path, trunk: str, out: Path) -> None:
     """Fold the graph's constants, and store the weights of its matrix products as int8."""
     from unittest.mock import patch
 
@@ -45,7 +51,7 @@ def compact(network: Path, out: Path) -> None:
                 ["MatMul"],
                 per_channel=True,
                 reduce_range=True,
-                nodes_to_exclude=_delicate_nodes(folded),
+                nodes_to_exclude=_delicate_nodes(folded, trunk),
             )
         finally:
             logging.disable(logging.NOTSET)
@@ -62,11 +68,11 @@ def _infer_shapes_path(network: str, out: str) -> None:
     Path(out).write_bytes(model.SerializeToString())
 
 
-def _delicate_nodes(network: str) -> list[str]:
-    """DINOv2's patch embedding and first MLP product, whose inputs need more than eight bits."""
+def _delicate_nodes(network: str, trunk: str) -> list[str]:
     import onnx
 
     graph = onnx.load(network).graph
     constants = {tensor.name for tensor in graph.initializer}
     products = [node for node in graph.node if node.op_type == "MatMul"]
-    return [node.name for node in products if node.input[1] in constants][0:4:3]
+    names = [node.name for node in products if node.input[1] in constants]
+    return names[_DELICATE.get(trunk.partition("-")[0], slice(0))]

@@ -1,25 +1,18 @@
 """DINOv2 as a view network. Parameters are named as in its published checkpoints."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-PATCH = 14
+from ..learning.train_settings import PATCHES
+from .layers import MAP_GRID, group, map_shares
+
+PATCH = PATCHES["dinov2-small"]
 IMAGENET_MEAN = torch.tensor([0.485, 0.456, 0.406])[:, None, None]
 IMAGENET_DEVIATION = torch.tensor([0.229, 0.224, 0.225])[:, None, None]
 _HEAD_WIDTH = 64
 _LAYERS = 12
 _TRAINED_GRID = 37
-_MAP_GRID = 2
-
-
-def _group(**members: nn.Module | nn.Parameter) -> Any:
-    group = nn.Module()
-    for name, member in members.items():
-        setattr(group, name, member)
-    return group
 
 
 class Layer(nn.Module):
@@ -28,13 +21,13 @@ class Layer(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         projections = {name: nn.Linear(width, width) for name in ("query", "key", "value")}
-        self.attention = _group(
-            attention=_group(**projections), output=_group(dense=nn.Linear(width, width))
+        self.attention = group(
+            attention=group(**projections), output=group(dense=nn.Linear(width, width))
         )
-        self.mlp = _group(fc1=nn.Linear(width, 4 * width), fc2=nn.Linear(4 * width, width))
+        self.mlp = group(fc1=nn.Linear(width, 4 * width), fc2=nn.Linear(4 * width, width))
         self.norm1, self.norm2 = nn.LayerNorm(width, 1e-6), nn.LayerNorm(width, 1e-6)
-        self.layer_scale1 = _group(lambda1=nn.Parameter(torch.ones(width)))
-        self.layer_scale2 = _group(lambda1=nn.Parameter(torch.ones(width)))
+        self.layer_scale1 = group(lambda1=nn.Parameter(torch.ones(width)))
+        self.layer_scale2 = group(lambda1=nn.Parameter(torch.ones(width)))
 
     def forward(self, tokens: Tensor) -> Tensor:
         attended = self._attend(self.norm1(tokens))
@@ -66,12 +59,12 @@ class Dinov2(nn.Module):
         self.grid = size // PATCH
         self.tokens = min(tokens, self.grid**2)
         self.vector_width, self.map_width = 2 * width, width
-        self.embeddings = _group(
+        self.embeddings = group(
             cls_token=nn.Parameter(torch.zeros(1, 1, width)),
             position_embeddings=nn.Parameter(torch.zeros(1, 1 + _TRAINED_GRID**2, width)),
-            patch_embeddings=_group(projection=nn.Conv2d(3, width, PATCH, PATCH)),
+            patch_embeddings=group(projection=nn.Conv2d(3, width, PATCH, PATCH)),
         )
-        self.encoder = _group(layer=nn.Sequential(*(Layer(width) for _ in range(_LAYERS))))
+        self.encoder = group(layer=nn.Sequential(*(Layer(width) for _ in range(_LAYERS))))
         self.layernorm = nn.LayerNorm(width, 1e-6)
 
     def forward(self, views: Tensor) -> tuple[Tensor, Tensor]:
@@ -84,8 +77,8 @@ class Dinov2(nn.Module):
         first = self.embeddings.cls_token + self.embeddings.position_embeddings[:, :1]
         tokens = torch.cat([first.expand(tokens.shape[0], -1, -1), tokens], 1)
         tokens = self.layernorm(self.encoder.layer(tokens))
-        shares = functional.embedding(places, self._map_shares(views.device))
-        maps = (tokens[:, 1:].mT @ shares / self.tokens).unflatten(2, (_MAP_GRID, _MAP_GRID))
+        shares = functional.embedding(places, map_shares(self.grid, views.device))
+        maps = (tokens[:, 1:].mT @ shares / self.tokens).unflatten(2, (MAP_GRID, MAP_GRID))
         return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1), maps
 
     def _detail(self, patches: Tensor) -> Tensor:
@@ -111,9 +104,3 @@ class Dinov2(nn.Module):
     def _positions(self) -> Tensor:
         trained = self.embeddings.position_embeddings[:, 1:].mT.unflatten(2, (_TRAINED_GRID, -1))
         return functional.interpolate(trained, self.grid, mode="bicubic")[0].flatten(1).T
-
-    def _map_shares(self, device: torch.device) -> Tensor:
-        """(grid², 4) how much of each patch goes to each cell of the feature map."""
-        along = torch.linspace(0, 2, self.grid, device=device)
-        line = torch.stack([2 - along, along], 1)
-        return (line[:, None, :, None] * line[None, :, None, :]).reshape(self.grid**2, -1)

@@ -48,10 +48,10 @@ def trunk_graph(trunk: Trunk, size: int) -> onnx.ModelProto:
     return export_graph(trunk, {"views": views}, ["vectors", "maps"], fold=False)
 
 
-def export_trunk(trunk: Trunk, size: int, out: Path) -> None:
+def export_trunk(trunk: Trunk, name: str, size: int, out: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         onnx.save(trunk_graph(trunk, size), Path(folder, "full.onnx"))
-        compact(Path(folder, "full.onnx"), out)
+        compact(Path(folder, "full.onnx"), name, out)
 
 
 def export_empty_trunk(trunk: Trunk, size: int, out: Path) -> None:

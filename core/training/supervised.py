@@ -147,7 +147,8 @@ class Run:
         metrics |= {"map_of_embedding": self._measure(embeddings, split, 0.0)["map"]}
         features = next(self._batches("train", self.network.features))
         if self.network.trunk:
-            export_trunk(self.network.trunk, self.settings.views.size, self.out / f"new-{TRUNK}")
+            name, size = self.settings.trunk, self.settings.views.size
+            export_trunk(self.network.trunk, name, size, self.out / f"new-{TRUNK}")
         export_head(self._descriptor(share), features, self.out / f"new-{NETWORK}")
         return metrics | {"split": split, "class_share": share, "device": self.device.type}
 

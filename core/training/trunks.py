@@ -1,12 +1,13 @@
 """The choice of view networks, loaded with their pretrained weights."""
 
-import torch
-from safetensors.torch import load_file
+from safetensors import safe_open
 from torch import Tensor, nn
 
 from ..errors import ModelError
+from ..learning.train_settings import PATCHES
 from ..models.downloads import fetch_weights
-from .dinov2 import IMAGENET_DEVIATION, IMAGENET_MEAN, PATCH, Dinov2
+from .dinov2 import IMAGENET_DEVIATION, IMAGENET_MEAN, Dinov2
+from .siglip import Siglip
 
 
 class ResNet18(nn.Module):
@@ -30,14 +31,28 @@ class ResNet18(nn.Module):
         return maps.mean((2, 3)), maps
 
 
-Trunk = Dinov2 | ResNet18
+Trunk = Dinov2 | ResNet18 | Siglip
 
 
 def load_trunk(name: str, size: int, tokens: int) -> Trunk:
-    if name != "resnet18" and size % PATCH:
-        raise ModelError(f"{name} needs a view size that is a multiple of {PATCH}, not {size}")
-    width = 768 if name == "dinov2-base" else 384
-    trunk = ResNet18() if name == "resnet18" else Dinov2(size, tokens, width)
-    weights: dict[str, torch.Tensor] = load_file(fetch_weights(name))
-    trunk.load_state_dict({key: weights[key] for key in trunk.state_dict()})
+    """`tokens` is how many patches DINOv2 looks at."""
+    trunk = _new_trunk(name, size, tokens)
+    load_weights(trunk, name)
+    if isinstance(trunk, Siglip):
+        trunk.smooth()
     return trunk.eval()
+
+
+def load_weights(network: nn.Module, checkpoint: str) -> None:
+    with safe_open(fetch_weights(checkpoint), "pt") as weights:
+        network.load_state_dict({key: weights.get_tensor(key) for key in network.state_dict()})
+
+
+def _new_trunk(name: str, size: int, tokens: int) -> Trunk:
+    if name == "resnet18":
+        return ResNet18()
+    if size % (patch := PATCHES[name]):
+        raise ModelError(f"{name} needs a view size that is a multiple of {patch}, not {size}")
+    if name == "siglip2-base":
+        return Siglip(size)
+    return Dinov2(size, tokens, 768 if name == "dinov2-base" else 384)

@@ -54,8 +54,8 @@ def _trunk(task: tasks.ExportTrunk) -> dict[str, Any]:
     from ...core.training.export import export_trunk
     from ...core.training.trunks import load_trunk
 
-    size = task.settings.views.size
-    export_trunk(load_trunk(task.settings.trunk, size, task.settings.tokens), size, task.out)
+    name, size = task.settings.trunk, task.settings.views.size
+    export_trunk(load_trunk(name, size, task.settings.tokens), name, size, task.out)
     return {}
 
 

@@ -109,7 +109,7 @@ def test_the_gpu_form_of_the_network_is_within_tolerance(views):
 
 def test_exported_resnet_matches_torch(views, tmp_path):
     trunk, pictures = load_trunk("resnet18", 64, 0), views[:3, :64, :64].copy()
-    export_trunk(trunk, 64, tmp_path / "trunk.onnx")
+    export_trunk(trunk, "resnet18", 64, tmp_path / "trunk.onnx")
     made = onnxruntime.InferenceSession(tmp_path / "trunk.onnx").run(None, {"views": pictures})
     for part, exact in zip(made, trunk(torch.from_numpy(pictures)), strict=True):
         assert part == pytest.approx(exact.numpy(), abs=1e-3)
