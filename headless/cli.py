@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from ..core import VERSION
 from ..core.errors import LookalikeError
+from .commands.downloading import showing_downloads
 
 COMMANDS = {
     "index": "add folders to an index, or bring it up to date",
@@ -49,7 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        return int(arguments.run(arguments))
+        with showing_downloads():
+            return int(arguments.run(arguments))
     except BrokenPipeError:
         # Whoever was reading has had enough; keep Python's last flush from complaining too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

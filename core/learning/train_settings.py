@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 
 from ..pictures.loops import ViewSettings
 
+# The checkpoints that can be an MLVCNN's view network.
+TRUNKS = ("dinov2-small", "dinov2-base", "resnet18")
+
 
 @dataclass(frozen=True)
 class HeadSettings:

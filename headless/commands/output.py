@@ -59,7 +59,7 @@ def print_checks(checks: Iterable[Any], as_json: bool) -> int:
 
 
 @contextmanager
-def progress_bar(label: str = "") -> Iterator[Callable[..., None]]:
+def progress_bar(label: str = "", in_bytes: bool = False) -> Iterator[Callable[..., None]]:
     """A callback that shows progress and ETA. In a log it writes a line every half minute."""
     bars: list[Any] = []
 
@@ -71,7 +71,8 @@ def progress_bar(label: str = "") -> Iterator[Callable[..., None]]:
 
             pause = 0.1 if sys.stderr.isatty() else 30
             timing = {"smoothing": 0.02, "mininterval": pause, "maxinterval": pause + 10}
-            bars.append(tqdm(desc=stage, total=total, initial=done, unit="", **timing))
+            units = {"unit": "B" if in_bytes else "", "unit_scale": in_bytes}
+            bars.append(tqdm(desc=stage, total=total, initial=done, **units, **timing))
         if bars:
             bars[0].update(done - bars[0].n)
             if done == total:

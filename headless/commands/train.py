@@ -2,8 +2,7 @@ import argparse
 from dataclasses import fields, replace
 from typing import Any
 
-from ...core.learning.train_settings import PRESETS
-from ...core.models.downloads import CHECKPOINTS
+from ...core.learning.train_settings import PRESETS, TRUNKS
 from ...core.spectral.features import DEFAULT_FEATURES, FEATURES
 from ..learning.training import train_mlvcnn, train_siamese, train_unlabelled
 from . import options, workshop
@@ -17,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--preset", choices=list(PRESETS), default="default")
     workshop.configure(parser)
     group = parser.add_argument_group("mlvcnn (each changes the preset)")
-    group.add_argument("--trunk", choices=list(CHECKPOINTS), help="the view network")
+    group.add_argument("--trunk", choices=TRUNKS, help="the view network")
     group.add_argument("--fine-tune", action=switch, help="train the view network too")
     group.add_argument(
         "--up", choices=["auto", "z", "any"], help="how shapes stand (default: auto)"
