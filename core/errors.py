@@ -46,5 +46,13 @@ class DamagedIndexError(IndexFolderError):
         self.damage, self.remedy = damage, remedy
 
 
+class IncompleteMigrationError(LookalikeError):
+    """An index keeps its models, because `count` files cannot be read, such as `example`."""
+
+    def __init__(self, message: str, count: int, example: Path) -> None:
+        super().__init__(message)
+        self.count, self.example = count, example
+
+
 class BlenderError(LookalikeError):
     """A background Blender cannot be started."""

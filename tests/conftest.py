@@ -2,9 +2,17 @@
 
 import os
 import shutil
+import subprocess
+import sys
+import tarfile
+from io import BytesIO
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+FIRST_RELEASE = "9a32579"
+ROOT = Path(__file__).parents[1]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
@@ -51,6 +59,42 @@ def own(library, index, tmp_path):
     shutil.copytree(index, folder)
     api.move_library(library, root, folder)
     assert api.index_folders(root, folder).unchanged == 9
+    return root, folder
+
+
+@pytest.fixture(scope="session")
+def old_run(tmp_path_factory):
+    """Runs the command line of release 0.1.0, and returns its JSON."""
+    from shapes import run
+
+    if not (ROOT / ".git").exists():
+        pytest.skip("needs the repository's history")
+    package = tmp_path_factory.mktemp("released") / "lookalike"
+    archive = ["git", "archive", FIRST_RELEASE, "core", "bpy_render", "headless"]
+    with tarfile.open(fileobj=BytesIO(subprocess.check_output(archive, cwd=ROOT))) as files:
+        files.extractall(package, filter="data")
+    (package / "__init__.py").touch()
+    environment = os.environ | {"PYTHONPATH": str(package.parent)}
+    version = [sys.executable, "-m", "lookalike.headless.cli", "--version"]
+    assert subprocess.check_output(version, env=environment).split()[-1] == b"0.1.0"
+    return lambda *words, **options: run(*words, env=environment, **options)
+
+
+@pytest.fixture(scope="session")
+def _first_release_index(old_run, library, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("first_release")
+    old_run("index", library / "lamp", "--index", folder)
+    return folder
+
+
+@pytest.fixture
+def outdated(_first_release_index, library, tmp_path):
+    """Three lamps and their index with the models of release 0.1.0, which a test may change."""
+    from lookalike.headless import api
+
+    root = shutil.copytree(library / "lamp", tmp_path / "lamps")
+    folder = shutil.copytree(_first_release_index, tmp_path / "Zoë's index")
+    api.move_library(library / "lamp", root, folder)
     return root, folder
 
 

@@ -2,12 +2,14 @@
 
 import json
 import os
+import shlex
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from ..errors import ModelError
 from ..models.model_folder import read_manifest
+from ..models.upgrades import outdated_kinds
 from .libraries import list_libraries
 from .models import index_models
 from .store import Store
@@ -33,6 +35,17 @@ class LibrarySummary:
 
 
 @dataclass(frozen=True)
+class Upgrade:
+    """This release has better `models` for these descriptors, and `command` moves to them.
+
+    A published index has no command: only its publisher can upgrade it.
+    """
+
+    models: list[str]
+    command: str | None
+
+
+@dataclass(frozen=True)
 class Summary:
     """`models` gives each descriptor's model: its "id" and its settings."""
 
@@ -43,6 +56,7 @@ class Summary:
     models: dict[str, dict[str, Any]]
     libraries: list[LibrarySummary]
     failed: list[Failure]
+    upgrade: Upgrade | None = None
 
     def as_json(self) -> dict[str, Any]:
         return dict(json.loads(json.dumps(asdict(self), default=str)))
@@ -83,7 +97,17 @@ def summarise(store: Store) -> Summary:
             for library in libraries
         ],
         failed=[Failure(roots[library] / path, reason) for library, path, reason in failures],
+        upgrade=_upgrade(store, models),
     )
+
+
+def _upgrade(store: Store, models: dict[str, Path]) -> Upgrade | None:
+    if not (kinds := outdated_kinds(models)):
+        return None
+    if store.published:
+        return Upgrade(kinds, None)
+    folder = f'"{store.folder}"' if os.name == "nt" else shlex.quote(str(store.folder))
+    return Upgrade(kinds, f"lookalike migrate --upgrade --index {folder}")
 
 
 def _describe_model(store: Store, folder: Path) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 import argparse
 
+from ...core.index.summary import Upgrade
 from ..jobs.info import info
 from . import options, output
 
@@ -19,6 +20,8 @@ def run(arguments: argparse.Namespace) -> int:
     output.print_table(
         [(kind, one["id"], one.get("name", "")) for kind, one in summary.models.items()]
     )
+    if summary.upgrade:
+        _print_offer(summary.upgrade)
     print("Libraries")
     rows = []
     for one in summary.libraries:
@@ -33,3 +36,12 @@ def run(arguments: argparse.Namespace) -> int:
     for failure in summary.failed:
         print(output.plain(f"  {failure.path}: {failure.reason}"))
     return 0
+
+
+def _print_offer(upgrade: Upgrade) -> None:
+    print(f"This release has a better model for {' and '.join(upgrade.models)}.", end=" ")
+    if upgrade.command:
+        print("Searches go on while this upgrades the index:")
+        print(output.plain(f"  {upgrade.command}"))
+    else:
+        print("Whoever publishes this index has to upgrade it, and publish again.")

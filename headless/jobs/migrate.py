@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...core.errors import LookalikeError
+from ...core.errors import IncompleteMigrationError, LookalikeError
 from ...core.index.absences import may_be_offline
 from ...core.index.files import lacking_descriptors, list_files
 from ...core.index.folder import remove_index, remove_other_models, staging_folders
@@ -12,6 +12,7 @@ from ...core.index.models import copy_model, index_models, is_whole, staged_name
 from ...core.index.store import Store, write_store
 from ...core.limits import Limits
 from ...core.models.default_models import named_models, with_defaults
+from ...core.models.upgrades import upgraded_models
 from ...core.search.reader import save_cache
 from ..places import PathLike, absolute_all, index_folder
 from ..process.launch import Blender
@@ -24,6 +25,7 @@ def migrate(
     index: PathLike | None = None,
     *,
     models: PathLike | Iterable[PathLike] = (),
+    upgrade: bool = False,
     jobs: int | None = None,
     blender: PathLike | None = None,
     scheduler: str | None = None,
@@ -33,15 +35,18 @@ def migrate(
 ) -> IndexReport:
     """Move the index to `models`, or to this release's own if none are named.
 
+    `upgrade` replaces only the models that an earlier release shipped, and keeps trained ones.
     Only the descriptors whose model changes are computed.
     """
     place, named = index_folder(index), named_models(absolute_all(models))
+    if upgrade and named:
+        raise LookalikeError("an upgrade chooses its own models; name none")
     host, limits = Blender.find(blender), limits or Limits()
     with write_store(place, create=False) as store:
         old = index_models(store)
+        chosen = upgraded_models(old) if upgrade else named or with_defaults({})
         copies = {
-            kind: place / "models" / copy_model(folder, place)
-            for kind, folder in (named or with_defaults({})).items()
+            kind: place / "models" / copy_model(folder, place) for kind, folder in chosen.items()
         }
         new = {kind: folder for kind, folder in copies.items() if folder != old.get(kind)}
         report = IndexReport(unchanged=store.count_assets())
@@ -76,8 +81,10 @@ def _check_complete(store: Store, replacements: dict[str, Path], report: IndexRe
         lost += [library.root / record.path for record in records if record.id in lacking]
     if lost:
         reasons = {failure.path: failure.reason for failure in report.failed}
-        raise LookalikeError(
+        raise IncompleteMigrationError(
             f"the index keeps its old models, because {len(lost):,} files cannot be read just now, "
             f"such as {min(lost)} ({reasons.get(min(lost), 'it cannot be reached')}). Bring them "
-            "back and migrate again, or confirm with --allow-removals; finished work is kept"
+            "back and run this again, or confirm with --allow-removals; finished work is kept",
+            len(lost),
+            min(lost),
         )

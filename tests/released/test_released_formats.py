@@ -5,9 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tarfile
-from io import BytesIO
-from pathlib import Path
 
 import pytest
 from shapes import chair, contents, counts, run
@@ -15,25 +12,6 @@ from shapes import chair, contents, counts, run
 from lookalike.core.formats.off import write_off
 from lookalike.core.outputs import check_model_output
 from lookalike.headless import api
-
-COMMIT = "9a32579"
-ROOT = Path(__file__).parents[2]
-
-
-@pytest.fixture(scope="module")
-def old_run(tmp_path_factory):
-    """Runs the released command line, and returns its JSON."""
-    if not (ROOT / ".git").exists():
-        pytest.skip("needs the repository's history")
-    package = tmp_path_factory.mktemp("released") / "lookalike"
-    archive = ["git", "archive", COMMIT, "core", "bpy_render", "headless"]
-    with tarfile.open(fileobj=BytesIO(subprocess.check_output(archive, cwd=ROOT))) as files:
-        files.extractall(package, filter="data")
-    (package / "__init__.py").touch()
-    environment = os.environ | {"PYTHONPATH": str(package.parent)}
-    version = [sys.executable, "-m", "lookalike.headless.cli", "--version"]
-    assert subprocess.check_output(version, env=environment).split()[-1] == b"0.1.0"
-    return lambda *words, **options: run(*words, env=environment, **options)
 
 
 @pytest.fixture(scope="module")
