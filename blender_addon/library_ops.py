@@ -69,6 +69,18 @@ class UpdateLibraries(bpy.types.Operator):
         return {"FINISHED"}
 
 
+class Upgrade(bpy.types.Operator):
+    """Index your libraries again with the better model. You can go on searching meanwhile"""
+
+    bl_idname = "lookalike.upgrade"
+    bl_label = "Upgrade"
+    bl_options = {"INTERNAL"}
+
+    def execute(self, context: Any) -> set[str]:
+        session.index(session.own_folders(), upgrade=True)
+        return {"FINISHED"}
+
+
 class ForgetMissing(bpy.types.Operator):
     """These assets cannot be reached. If they are gone, and not just offline, stop showing them"""
 
@@ -85,7 +97,7 @@ class ForgetMissing(bpy.types.Operator):
 
 
 class CancelIndexing(bpy.types.Operator):
-    """Stop indexing. What is done is kept, and Update Libraries goes on from there"""
+    """Stop. What is done is kept, and Update Libraries or Upgrade goes on from there"""
 
     bl_idname = "lookalike.cancel_indexing"
     bl_label = "Cancel Indexing"
@@ -153,6 +165,7 @@ class CopyFailures(bpy.types.Operator):
 CLASSES = (
     AddLibrary,
     UpdateLibraries,
+    Upgrade,
     ForgetMissing,
     CancelIndexing,
     RemoveLibrary,

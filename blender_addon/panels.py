@@ -39,6 +39,8 @@ def _draw_progress(layout: Any, run: Indexing) -> None:
     text = f"{run.done:,} of {run.total:,} files" if run.total else "Looking for files..."
     if (seconds := run.seconds_left) is not None:
         text += f", {seconds / 60:.0f} min left" if seconds > 90 else f", {seconds:.0f} s left"
+    if run.upgrade:
+        layout.label(text="Upgrading the index" if run.is_upgrading else "Updating, then upgrading")
     row = layout.row(align=True)
     row.progress(factor=run.done / max(1, run.total), text=text, translate=False)
     row.operator("lookalike.cancel_indexing", text="", icon="X")
@@ -61,10 +63,7 @@ def _draw_tile(layout: Any, place: int, tile: Tile, units: float) -> None:
     card.template_icon(tile.icon, scale=units - 0.5)
     notes = card.split(factor=0.6)
     notes.scale_y = 0.7
-    if tile.is_duplicate:
-        notes.label(text="Duplicate")
-    else:
-        notes.label(text=f"{tile.asset.score:.0%}", translate=False)
+    notes.label(text="Duplicate" if tile.is_duplicate else "")
     kind = notes.row()
     kind.alignment, kind.active = "RIGHT", False
     kind.label(text=tile.asset.path.suffix[1:].lower(), translate=False)
@@ -118,6 +117,10 @@ class SearchPanel(InTab, bpy.types.Panel):
         column.row().prop(options, "by", expand=True)
         if session.indexing:
             _draw_progress(layout, session.indexing)
+        if session.offers_upgrade():
+            box = layout.box()
+            _paragraph(box, context, "A better search model is available.", "INFO")
+            box.operator("lookalike.upgrade")
 
 
 class FiltersPanel(WithLibraries, bpy.types.Panel):
@@ -213,6 +216,10 @@ class LibrariesPanel(InTab, bpy.types.Panel):
                     layout.operator("lookalike.remove_library").index = index.index
             for library in index.libraries:
                 self._draw_library(library, is_shared)
+            if is_shared and index.is_outdated:
+                note = layout.column()
+                note.active = False
+                _paragraph(note, context, "Uses an older model. Whoever shares it can upgrade it.")
         _draw_offers(layout)
         layout.operator("lookalike.update_libraries", icon="FILE_REFRESH")
         if session.in_doubt:

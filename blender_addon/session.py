@@ -1,7 +1,7 @@
 """All that the panel shows, kept up to date from the background Blenders by a timer."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import bpy
@@ -47,10 +47,14 @@ class Results:
 
 @dataclass
 class Indexing:
+    """A run that is to `upgrade` does so once the `folders` are up to date."""
+
     folders: list[str]
     done: int = 0
     total: int = 0
     started: float = 0.0
+    upgrade: bool = False
+    is_upgrading: bool = False
 
     @property
     def seconds_left(self) -> float | None:
@@ -99,6 +103,12 @@ class Session:
         own = index_folders()[0]
         return [str(library.root) for library in self.libraries() if library.index == own]
 
+    def offers_upgrade(self) -> bool:
+        if self.indexing and self.indexing.upgrade:
+            return False
+        own = index_folders()[0]
+        return any(index.is_outdated and index.index == own for index in self.indexes or [])
+
     def failures(self) -> dict[str, str]:
         stored = {path: why for index in self.indexes or [] for path, why in index.failed.items()}
         return stored | self.unreadable
@@ -115,13 +125,22 @@ class Session:
             self.offers, self._last_survey = request.offers, request
         self._ask("finder", request)
 
-    def index(self, folders: list[str], retry: bool = False, allow_removals: bool = False) -> None:
+    def index(
+        self,
+        folders: list[str],
+        retry: bool = False,
+        allow_removals: bool = False,
+        upgrade: bool = False,
+    ) -> None:
         """Index `folders` too. A run that is under way starts again, and keeps what it has done."""
-        folders = list(dict.fromkeys([*(self.indexing.folders if self.indexing else []), *folders]))
+        running = self.indexing or Indexing([])
+        folders = list(dict.fromkeys([*running.folders, *folders]))
+        upgrade = upgrade or running.upgrade
         self.cancel_indexing()
-        self.indexing, self.notice, self._may_update = Indexing(folders), "", False
+        self.indexing, self.notice, self._may_update = Indexing(folders, upgrade=upgrade), "", False
         self._ask(
-            "indexer", messages.IndexFolders(folders, index_folders()[0], retry, allow_removals)
+            "indexer",
+            messages.IndexFolders(folders, index_folders()[0], retry, allow_removals, upgrade),
         )
 
     def cancel_indexing(self) -> None:
@@ -204,6 +223,8 @@ class Session:
                 self._take_survey(reply)
             case messages.Progress() if self.indexing:
                 self.indexing.done, self.indexing.total = reply.done, reply.total
+                if reply.is_upgrading and not self.indexing.is_upgrading:
+                    self.indexing.is_upgrading, self.indexing.started = True, 0.0
                 if reply.done and not self.indexing.started:
                     self.indexing.started = time.monotonic()
             case messages.Indexed():
@@ -248,12 +269,24 @@ class Session:
                 has_news = bool(self.indexing and self.indexing.total) or request.allow_removals
                 self.notice = error
                 self.cancel_indexing()
-                if has_news:
+                if request.upgrade and not error:
+                    self._take_upgrade(request.index)
+                elif has_news:
                     self.search_again()
             case _:
                 self.notice = error
                 self.survey()
                 self.search_again()
+
+    def _take_upgrade(self, index: str) -> None:
+        # The offer must not come back for the moment until the next survey is in.
+        for place, state in enumerate(indexes := self.indexes or []):
+            if state.index == index:
+                indexes[place] = replace(state, is_outdated=False)
+        if asked := self.results.query:
+            # A new question, so that its views too are those of the new model.
+            self.results.query = Question(asked.query, asked.label, asked.origins)
+            self.search_again()
 
 
 session = Session()

@@ -142,7 +142,8 @@ class Finder:
             )
             for one in summary.libraries
         ]
-        return IndexState(index, libraries, {str(one.path): one.reason for one in summary.failed})
+        failed = {str(one.path): one.reason for one in summary.failed}
+        return IndexState(index, libraries, failed, is_outdated=bool(summary.upgrade))
 
     def _model(self, match: Match) -> Model:
         choices, thumbnail = [], b""

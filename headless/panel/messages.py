@@ -37,10 +37,13 @@ class Search:
 
 @dataclass(frozen=True)
 class IndexFolders:
+    """With `upgrade`, the index then moves on from its outdated models."""
+
     folders: list[str]
     index: str
     retry: bool = False
     allow_removals: bool = False
+    upgrade: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,7 @@ class IndexState:
     libraries: list[LibraryState] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
     error: str = ""
+    is_outdated: bool = False
 
 
 @dataclass(frozen=True)
@@ -120,6 +124,7 @@ class IsDuplicate:
 class Progress:
     done: int
     total: int
+    is_upgrading: bool = False
 
 
 @dataclass(frozen=True)

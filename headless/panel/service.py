@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from ...core.errors import LookalikeError
+from ...core.errors import IncompleteMigrationError, LookalikeError
 from ..process import guard
 from ..process.launch import Start, core_count
 from ..process.priority import lower_priority
@@ -97,18 +97,20 @@ def _answer(
         case IndexFolders():
             # It takes as long as the library needs, and can be cancelled.
             guard.stop_clock()
+            lower_priority()
             _index(request, reply)
+            if request.upgrade:
+                _upgrade(request.index, reply)
 
 
 def _index(request: IndexFolders, reply: Callable[[Reply], None]) -> None:
     from ...core.index.absences import CONFIRM
     from ..jobs.index import index_folders
 
-    lower_priority()
     report = index_folders(
         request.folders,
         request.index,
-        jobs=min(max(2, core_count() - 1), 8, core_count()),
+        jobs=_worker_count(),
         retry=request.retry,
         allow_removals=request.allow_removals,
         progress=lambda done, total: reply(Progress(done, total)),
@@ -116,3 +118,26 @@ def _index(request: IndexFolders, reply: Callable[[Reply], None]) -> None:
     # The panel has a button in place of the option.
     failed = {str(one.path): one.reason.replace(f"; {CONFIRM}", "") for one in report.failed}
     reply(Indexed(failed, report.in_doubt))
+
+
+def _upgrade(index: str, reply: Callable[[Reply], None]) -> None:
+    from ..jobs.migrate import migrate
+
+    try:
+        migrate(
+            index,
+            upgrade=True,
+            jobs=_worker_count(),
+            progress=lambda done, total: reply(Progress(done, total, is_upgrading=True)),
+        )
+    except IncompleteMigrationError as error:
+        # The command line's remedy names an option, where the panel has buttons.
+        raise LookalikeError(
+            f"The upgrade is not finished: {error.count:,} of the files cannot be read just now, "
+            f"such as {error.example}. Bring them back, or forget them under Libraries, and click "
+            "Upgrade again."
+        ) from error
+
+
+def _worker_count() -> int:
+    return min(max(2, core_count() - 1), 8, core_count())

@@ -311,6 +311,9 @@ def test_every_panel_and_menu_draws_in_every_state(session, monkeypatch):
     options.show_views, options.min_triangles = True, 1
     find(session, add_object("mine", chair()))
     assert all(words in texts() for words in ("Similar to mine", "Duplicate", "desk", "1 set"))
+    second = session.results.tiles[1]
+    tooltip = addon("result_ops").Add.description(None, SimpleNamespace(link=False, tile=1))
+    assert ("%" in texts(), f"Similarity: {second.asset.score:.0%}" in tooltip) == (False, True)
     layout = Layout()
     addon("menus")._draw_actions(layout, 0)
     assert {"Replace Selected", "GLB", "OBJ"} <= set(layout.texts)
@@ -427,6 +430,81 @@ def test_missing_assets_are_kept_until_the_artist_forgets_them(session, library,
     assert (count(), session.in_doubt) == (0, 0)
     bpy.ops.lookalike.remove_library(index=session.libraries()[0].index, folder=str(root))
     settle(session)
+
+
+@contextmanager
+def as_own(session, index):
+    preferences = bpy.context.preferences.addons[MODULE].preferences
+    before, preferences.own_index = preferences.own_index, str(index)
+    try:
+        settle(session)
+        yield
+    finally:
+        session.cancel_indexing()
+        preferences.own_index, session.notice = before, ""
+        settle(session)
+
+
+def panel_text():
+    return " ".join(draw_panels(addon("panels").CLASSES))
+
+
+def test_an_upgrade_is_offered_cancelled_and_finished(session, outdated, tmp_path):
+    root, index = outdated
+
+    def scores():
+        return {tile.asset.name: tile.asset.score for tile in session.results.tiles}
+
+    def wait_until(condition):
+        while not condition():
+            assert session.tick(), session.notice
+            time.sleep(0.005)
+
+    assert "better search model" not in panel_text()
+    with as_own(session, index):
+        assert "better search model" in panel_text()
+        old_models = api.info(index).models
+        find(session, add_object("mine", lamp(0.5)))
+        old_scores = scores()
+        # An update that is under way gives way to the upgrade, and one that comes later joins it.
+        bpy.ops.lookalike.update_libraries()
+        bpy.ops.lookalike.upgrade()
+        bpy.ops.lookalike.update_libraries()
+        wait_until(lambda: session.indexing.is_upgrading)
+        psutil.Process(session._clients["indexer"]._process.pid).suspend()
+        assert "Upgrading the index" in panel_text()
+        assert "better search model" not in panel_text()
+        session.results.tiles.clear()
+        session.search_again()
+        wait_until(lambda: not session.results.searching)
+        assert scores() == old_scores
+        bpy.ops.lookalike.cancel_indexing()
+        settle(session)
+        assert ("better search model" in panel_text(), api.info(index).models) == (True, old_models)
+
+        away = root.rename(tmp_path / "away")
+        bpy.ops.lookalike.upgrade()
+        wait_until(lambda: not session.indexing)
+        assert "3 of the files cannot be read" in session.notice
+        assert all(words in panel_text() for words in ("better search model", "Forget 3 Missing"))
+
+        away.rename(root)
+        old_tiles = session.results.tiles
+        bpy.ops.lookalike.upgrade()
+        wait_until(lambda: not session.indexing)
+        assert "better search model" not in panel_text()
+        assert (len(shown(session)), session.results.tiles is old_tiles) == (3, False)
+        assert ("better search model" in panel_text(), api.info(index).upgrade) == (False, None)
+
+
+def test_an_outdated_shared_index_only_says_so(session, outdated, tmp_path):
+    share = api.publish(tmp_path / "share", outdated[1])
+    bpy.ops.lookalike.add_library(directory=str(share))
+    settle(session)
+    text = panel_text()
+    bpy.ops.lookalike.remove_library(index=str(share))
+    settle(session)
+    assert ("Uses an older model" in text, "better search model" in text) == (True, False)
 
 
 def services():
