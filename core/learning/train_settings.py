@@ -6,6 +6,7 @@ from ..pictures.loops import ViewSettings
 
 # The side of a patch, in pixels, for the view networks that cut views into patches.
 PATCHES = {"dinov2-small": 14, "dinov2-base": 14, "siglip2-base": 16}
+TRUNKS = (*PATCHES, "resnet18")
 
 
 @dataclass(frozen=True)
