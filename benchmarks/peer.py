@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -63,35 +64,39 @@ def spectrum(shown, scene):
     return eigsh(stiffness, min(100, len(mesh.vertices) - 2), mass, sigma=-1e-3)
 
 
-def work(files, with_spectrum):
-    import bpy
-    import torch
+@cache
+def network():
     from transformers import AutoModel
 
+    return AutoModel.from_pretrained("facebook/dinov2-small")
+
+
+def describe(surface, with_spectrum=False):
+    import bpy
+    import torch
+
+    from lookalike.core.training.dinov2 import IMAGENET_DEVIATION, IMAGENET_MEAN
+
+    with tempfile.TemporaryDirectory() as folder, torch.inference_mode():
+        views, shown, scene = render(bpy, surface, Path(folder))
+        pixels = torch.from_numpy(views).permute(0, 3, 1, 2) / 255
+        tokens = network()((pixels - IMAGENET_MEAN) / IMAGENET_DEVIATION).last_hidden_state
+    if with_spectrum:
+        spectrum(shown, scene)
+    bpy.data.batch_remove([shown, scene])
+    return tokens[:, 0].mean(0).numpy()
+
+
+def surfaces(path):
     from lookalike.bpy_render.reading import find_assets
     from lookalike.core.assets import Needs
     from lookalike.core.limits import Limits
-    from lookalike.core.training.dinov2 import IMAGENET_DEVIATION, IMAGENET_MEAN
 
-    model, descriptors = AutoModel.from_pretrained("facebook/dinov2-small"), []
-    with tempfile.TemporaryDirectory() as folder, torch.inference_mode():
-        for path in files:
-            try:
-                surfaces = [
-                    normalise(one.read().mesh)[0]
-                    for one in find_assets(path, Needs(), False, Limits(), False)
-                ]
-            except LookalikeError:
-                continue
-            for surface in surfaces:
-                views, shown, scene = render(bpy, surface, Path(folder))
-                pixels = torch.from_numpy(views).permute(0, 3, 1, 2) / 255
-                tokens = model((pixels - IMAGENET_MEAN) / IMAGENET_DEVIATION).last_hidden_state
-                descriptors.append(tokens[:, 0].mean(0).numpy())
-                if with_spectrum:
-                    spectrum(shown, scene)
-                bpy.data.batch_remove([shown, scene])
-    return np.array(descriptors)
+    try:
+        assets = find_assets(path, Needs(), False, Limits(), False)
+        return [normalise(one.read().mesh)[0] for one in assets]
+    except LookalikeError:
+        return []
 
 
 def run_peer(folder, with_spectrum=True):
@@ -126,5 +131,6 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, required=True)
     arguments = parser.parse_args()
     share = find_files(arguments.folder.resolve())[arguments.part :: core_count()]
-    np.save(arguments.out / f"{arguments.part}.npy", work(share, arguments.spectrum))
+    rows = [describe(one, arguments.spectrum) for path in share for one in surfaces(path)]
+    np.save(arguments.out / f"{arguments.part}.npy", rows)
     os._exit(0)

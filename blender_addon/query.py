@@ -67,7 +67,10 @@ def object_query(context: Any, roots: list[Any], rules: Rules) -> Question:
         raise NoSurfaceError(f"{label} shows no surface. Select a mesh, or its parent.")
     sources = sorted({source for root in roots for source in _sources(root)})
     origins = [Origin(Path(path), name) for path, name in sources]
-    query = MeshQuery(mesh.vertices.astype("float32"), mesh.triangles, is_whole=len(roots) > 1)
+    up = list(rotation.to_matrix()[2])
+    query = MeshQuery(
+        mesh.vertices.astype("float32"), mesh.triangles, is_whole=len(roots) > 1, up=up
+    )
     return Question(query, label, origins)
 
 

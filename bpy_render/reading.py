@@ -16,7 +16,9 @@ from ..core.choosing.parts import Part
 from ..core.choosing.rules import LeftOut, Rules, matches
 from ..core.errors import NoSurfaceError
 from ..core.formats import formats
+from ..core.formats.up_axis import WITHOUT_UP, up_hints
 from ..core.geometry.mesh import Array, Mesh
+from ..core.geometry.standing import Hint
 from ..core.limits import Limits
 from . import blend_file
 from .colours import face_colours
@@ -39,7 +41,9 @@ class SourceAsset:
     catalog_id: str = ""
     preview: Array | None = None
     unit: float = 1.0
-    y_up_habit: float | None = None
+    # What speaks for which way is up, and whether that is the word of the format.
+    hints: list[Hint] = field(default_factory=list)
+    states_up: bool = False
     members: list[str] = field(default_factory=list)
     # Its file, and its objects while that is open. A mesh that Blender never held has neither.
     path: Path | None = None
@@ -76,11 +80,11 @@ def find_assets(
     Assets are evaluated all at once, which is faster, unless they are to be kept `apart`.
     """
     kind = formats.format_of(path)
-    habit = formats.Y_UP_HABIT.get(kind)
+    states_up = kind not in WITHOUT_UP
     # A format that has no up axis may stand on either of the usual two.
-    ups, rules = [2] if habit is None else [2, 1], rules or Rules()
+    ups, rules = [2] if states_up else [2, 1], rules or Rules()
     if plain := open_file(path, needs, limits):
-        return [FoundAsset("file", "", partial(_bare_asset, plain, ups, habit, rules))]
+        return [FoundAsset("file", "", partial(_bare_asset, plain, ups, path, rules))]
     appearances = Appearances(is_imported=kind != "Blender")
     assets = blend_file.marked_assets() or unmarked_assets(split, appearances, rules)
     links, metres = BrokenLinks(), metres_a_unit(bpy.context.scene)
@@ -124,7 +128,8 @@ def find_assets(
             catalog_id=block.asset_data.catalog_id if is_marked else "",
             preview=_preview(block) if is_marked else None,
             unit=metres,
-            y_up_habit=habit,
+            hints=up_hints(model.mesh, path),
+            states_up=states_up,
             members=names if kind == "Blender" or block else [],
             path=path,
             objects=[member for member in members if member not in dropped],
@@ -141,9 +146,9 @@ def mesh_asset(mesh: Mesh, is_whole: bool) -> SourceAsset:
     return SourceAsset.of(model_of([Part([""], mesh)], {}, [], is_whole=is_whole))
 
 
-def _bare_asset(mesh: Mesh, ups: list[int], habit: float | None, rules: Rules) -> SourceAsset:
+def _bare_asset(mesh: Mesh, ups: list[int], path: Path, rules: Rules) -> SourceAsset:
     model = model_of([Part([""], mesh)], {}, ups, is_whole=matches(rules.keep, [""]))
-    return SourceAsset.of(model, y_up_habit=habit)
+    return SourceAsset.of(model, hints=up_hints(model.mesh, path))
 
 
 def _kind_of(block: Any) -> str:

@@ -26,11 +26,12 @@ class ShapeModel:
         """
         return list(self._trunk.run(None, {"views": views}))
 
-    def describe(self, views: Array) -> Array:
-        """The shape's unit-length descriptor."""
+    def describe(self, views: Array) -> Array | tuple[Array, ...]:
+        """The shape's unit-length descriptor, and its votes if the model finds up."""
         assert self._head
         vectors, maps = self.features(views)
         given = {"vectors": vectors[None], "maps": maps[None]}
-        return self._head.run(
+        descriptor, *votes = self._head.run(
             None, {slot.name: given[slot.name] for slot in self._head.get_inputs()}
-        )[0][0]
+        )
+        return (descriptor[0], votes[0][0]) if votes else descriptor[0]

@@ -12,7 +12,8 @@ from typing import Any
 
 from ..errors import LookalikeError
 
-# From a normalised mesh, and its views if the descriptor draws, to a float32 unit vector.
+# From a normalised mesh, and its views if the descriptor draws, to a float32 unit vector. A model
+# that finds up gives a pair: that, and its logits. One that stands gives such a pair for each view.
 Describe = Callable[[Any, Any], Any]
 
 
@@ -20,10 +21,14 @@ Describe = Callable[[Any, Any], Any]
 class Descriptor:
     """`networks` are the files beside `model.json` in its model's folder.
 
-    One that `draws` gets the views that its model's settings ask for. One that `uses_one_core`
-    is started while the views are still to come. `duplicates` compares the pairs whose cosine
-    reaches `copies_from`. Two assets are one model only if their cosine reaches
-    `same_model_from`: its first value if they have one name, else its second.
+    One that `draws` gets the loop views that its model's settings ask for, and one that `stands`
+    gets upright views. One that `uses_one_core` is started while the views are still to come.
+    `duplicates` compares the pairs whose cosine reaches `copies_from`. Two assets are one model
+    only if their cosine reaches `same_model_from`: its first value if they have one name, else
+    its second.
+
+    One that `joins` another is made only if that other's model is "joined_by" it. No search goes
+    by it alone: its module's `join` merges its cosine into the other's.
     """
 
     name: str
@@ -31,6 +36,8 @@ class Descriptor:
     summary: str
     networks: tuple[str, ...] = ()
     draws: bool = False
+    stands: bool = False
+    joins: str = ""
     uses_one_core: bool = False
     copies_from: float | None = None
     same_model_from: tuple[float, float] | None = None
@@ -43,9 +50,6 @@ class Descriptor:
         describe: Describe = _module(self.name).load(folder, threads)
         return describe
 
-    def combine(self, **cosines: Any) -> Any:
-        return cosines[self.name]
-
 
 @dataclass(frozen=True)
 class Fusion:
@@ -56,7 +60,20 @@ class Fusion:
     summary: str
     parts: tuple[str, ...]
 
+
+@dataclass(frozen=True)
+class Measure:
+    """What a search goes by, with the descriptors that one index has for it."""
+
+    name: str
+    parts: tuple[str, ...]
+
     def combine(self, **cosines: Any) -> Any:
+        for kind in list(cosines):
+            if host := DESCRIPTORS[kind].joins:
+                cosines[host] = _module(kind).join(cosines[host], cosines.pop(kind))
+        if self.name in DESCRIPTORS:
+            return cosines[self.name]
         return _module(self.name).combine(**cosines)
 
 
@@ -74,6 +91,14 @@ _ROWS: list[Descriptor | Fusion] = [
         same_model_from=(0.85, 0.96),
     ),
     Descriptor(
+        "upright",
+        "Upright",
+        "What it looks like when it is stood up",
+        networks=("network.onnx", "trunk.onnx"),
+        stands=True,
+        joins="shape",
+    ),
+    Descriptor(
         "pose",
         "Pose",
         "The same thing, however it is bent or posed",
@@ -83,9 +108,9 @@ _ROWS: list[Descriptor | Fusion] = [
         same_model_from=(0.997, 0.997),
     ),
 ]
-# What a search can go by.
-MEASURES = {row.name: row for row in _ROWS}
 DESCRIPTORS = {row.name: row for row in _ROWS if isinstance(row, Descriptor)}
+# What a search can go by.
+MEASURES = {row.name: row for row in _ROWS if isinstance(row, Fusion) or not row.joins}
 DEFAULT = _ROWS[0].name
 
 
@@ -94,12 +119,16 @@ def of_single(name: str) -> str:
     return f"{name}/single"
 
 
-def measure(by: str, available: Collection[str] = DESCRIPTORS) -> Descriptor | Fusion:
+def measure(by: str, available: Collection[str] = DESCRIPTORS) -> Measure:
     if by not in MEASURES:
         raise LookalikeError(f"cannot search by '{by}'; choose from {', '.join(MEASURES)}")
     if kind := next((kind for kind in MEASURES[by].parts if kind not in available), None):
         raise LookalikeError(f"the index has no {kind} descriptor; add it with `lookalike migrate`")
-    return MEASURES[by]
+    parts = MEASURES[by].parts
+    joining = (
+        kind for kind, row in DESCRIPTORS.items() if row.joins in parts and kind in available
+    )
+    return Measure(by, (*parts, *joining))
 
 
 def _module(name: str) -> Any:

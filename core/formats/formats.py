@@ -36,9 +36,6 @@ _UNREAD = """
     .scad .uasset .unitypackage .zip .rar .7z .tar .tgz .gz .xz
 """
 UNREAD_FORMATS = frozenset(_UNREAD.split())
-# These formats do not say which way is up, so their coordinates are read as written. How strongly
-# their exporters lean to Y (as log odds) only helps to stand a thumbnail upright.
-Y_UP_HABIT = {"OBJ": 6.0, "STL": -1.5, "PLY": -1.0, "OFF": -1.0}
 HEAD_BYTES = 65536
 _CHUNK = 1 << 20
 # A comment or a name may end in a Windows path, so only a backslash after a number counts.

@@ -1,4 +1,4 @@
-"""What a file without an up axis gives away about it, apart from its shape."""
+"""What a file says, or gives away, about which way is up, apart from its shape."""
 
 import re
 from pathlib import Path
@@ -6,21 +6,28 @@ from pathlib import Path
 import numpy as np
 
 from ..geometry.mesh import Mesh
+from ..geometry.standing import STATED, Hint, Y, Z
 from .formats import format_of, read_part
 
+# These formats have no up axis, and are read as written. For each: the log odds that a file stands
+# along Y and along Z, against any one other direction.
+WITHOUT_UP = {"OBJ": (3.5, 2.5), "STL": (1.5, 3.0), "PLY": (2.0, 3.0), "OFF": (1.5, 3.0)}
 # These write an OBJ with Y up unless they are told otherwise.
 _Y_UP_EXPORTERS = re.compile(rb"#.*(blender|maya|3ds max|cinema 4d|zbrush|houdini|kenney)", re.I)
-# As log odds. They are small where other evidence is good: a wall shelf rests on its back.
-_RESTING, _RESTING_UNSIGNED_OBJ = 3.0, 7.0
+_SIGNED = 2.0
+# A model mostly stands on the plane at height 0, though a wall shelf rests on its back.
+_RESTING = 2.5
 
 
-def resting_odds(mesh: Mesh, path: Path | None) -> float:
-    """Log odds for Y and against Z being up: a model mostly stands on the plane at height 0."""
-    low, high = mesh.bounds()
-    _, on_y, on_z = (np.abs(low) < 0.005 * (high - low).max()).tolist()
-    if on_y == on_z:
-        return 0
-    odds = _RESTING
-    if path and format_of(path) == "OBJ" and not _Y_UP_EXPORTERS.search(read_part(path, 0, 512)):
-        odds = _RESTING_UNSIGNED_OBJ
-    return odds if on_y else -odds
+def up_hints(mesh: Mesh, path: Path) -> list[Hint]:
+    """For a `mesh` as it was read: a format that has an up axis has been turned to Z."""
+    kind = format_of(path)
+    if kind not in WITHOUT_UP:
+        return [Hint(Z, STATED)]
+    odds = np.array(WITHOUT_UP[kind])
+    if kind == "OBJ" and _Y_UP_EXPORTERS.search(read_part(path, 0, 512)):
+        odds[0] += _SIGNED
+    if len(mesh.vertices):
+        low, high = mesh.bounds()
+        odds += _RESTING * (np.abs(low[1:]) < 0.005 * (high - low).max())
+    return [Hint(Y, float(odds[0])), Hint(Z, float(odds[1]))]

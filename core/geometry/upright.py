@@ -6,6 +6,7 @@ little quality, never a copy. `training.upright` fits the small network that fin
 """
 
 import itertools
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -23,29 +24,41 @@ _SYMMETRIES = list(
     itertools.product(itertools.permutations(range(3)), itertools.product((1, -1), repeat=3))
 )
 TURNS = np.array([np.eye(3)[list(order)] * np.c_[list(signs)] for order, signs in _SYMMETRIES])
-# For each turn, which of +X, +Y, +Z, -X, -Y, -Z it makes "up".
+DIRECTIONS = np.vstack([np.eye(3), -np.eye(3)])
+# For each turn, which of the directions it makes "up".
 UP_OF_TURN = np.concatenate([TURNS[:, 2], -TURNS[:, 2]], axis=1).argmax(axis=1)
 
 
-def stance(surface: Mesh) -> Array:
-    """(3, 3) rotation that stands `surface` up along Z and gives it a repeatable heading."""
+@dataclass(frozen=True)
+class Stances:
+    """The six ways to stand a shape on its own axes, each with a repeatable heading.
+
+    `frames` (6, 3, 3) are rotations, and `logits` (6,) say how upright each leaves the geometry.
+    Both are in the order of the likeliest frame's `DIRECTIONS`, so that one is at 2.
+    """
+
+    frames: Array
+    logits: Array
+
+    @property
+    def likeliest(self) -> Array:
+        return self.frames[2]
+
+
+def stances(surface: Mesh) -> Stances:
     samples = sample_surface(surface)
     axes = natural_axes(samples)
     moments, sides = _turned_moments(samples.turned(axes))
-    up = _score(_features(moments, sides)).argmax()
-    turns = np.flatnonzero((up == UP_OF_TURN) & (np.linalg.det(TURNS @ axes) > 0))
-    return TURNS[turns[_heading_scores(moments[turns], sides[turns]).argmax()]] @ axes
+    logits, headings = _score(_features(moments, sides)), _heading_scores(moments, sides)
+    headings[np.linalg.det(TURNS @ axes) < 0] = -np.inf
+    turns = np.where(np.arange(6)[:, None] == UP_OF_TURN, headings, -np.inf).argmax(axis=1)
+    order = (DIRECTIONS @ TURNS[turns[logits.argmax()]] @ DIRECTIONS.T).argmax(axis=1)
+    return Stances(TURNS[turns[order]] @ axes, logits[order])
 
 
 def up_scores(surface: Mesh) -> Array:
     """(6,) how much +X, +Y, +Z, -X, -Y and -Z each look like "up", as logits."""
     return _score(turn_features(sample_surface(surface)))
-
-
-def stands_on_y(surface: Mesh, habit: float) -> bool:
-    """Whether +Y looks more like "up" than +Z does, given the log odds that it is."""
-    scores = up_scores(surface)
-    return bool(scores[1] + habit > scores[2])
 
 
 def turn_features(samples: Samples) -> Array:

@@ -208,22 +208,34 @@ def save_file(
         ).lastrowid
         store.sql.execute("INSERT INTO unsettled VALUES (?)", (id,))
         _save_descriptors(store, id or 0, asset)
-        store.sql.execute(
-            "INSERT INTO thumbnails VALUES (?, ?, ?)",
-            (id, asset.thumbnail, zlib.crc32(asset.thumbnail)),
-        )
+        _save_thumbnail(store, id or 0, asset.thumbnail)
 
 
 def add_descriptors(store: Store, record: FileRecord, assets: list[Asset]) -> None:
-    """Give the stored assets of an unchanged file more descriptors. The caller commits."""
+    """Give the stored assets of an unchanged file more descriptors. The caller commits.
+
+    One that comes with a thumbnail has been stood up anew.
+    """
     rows = store.sql.execute("SELECT kind, name, id FROM assets WHERE file = ?", (record.id,))
     ids = {(kind, name): id for kind, name, id in rows}
     for asset in assets:
         if id := ids.get((asset.facts.kind, asset.facts.name)):
             _save_descriptors(store, id, asset)
+            if asset.thumbnail:
+                _save_thumbnail(store, id, asset.thumbnail)
+                store.sql.execute(
+                    "UPDATE assets SET size_x = ?, size_y = ?, size_z = ?, y_up = ? WHERE id = ?",
+                    (*asset.facts.size, asset.facts.y_up, id),
+                )
             # The search cache only ever catches up with new assets.
             if not asset.descriptors.keys().isdisjoint(store.setting("models")):
                 store.set_setting("cache", None)
+
+
+def _save_thumbnail(store: Store, id: int, image: bytes) -> None:
+    store.sql.execute(
+        "INSERT OR REPLACE INTO thumbnails VALUES (?, ?, ?)", (id, image, zlib.crc32(image))
+    )
 
 
 def _save_descriptors(store: Store, id: int, asset: Asset) -> None:

@@ -70,8 +70,11 @@ def staged_name(kind: str, model: Path) -> str:
     return f"{kind}@{model.name}"
 
 
-def switch_models(store: Store, identities: dict[str, str]) -> None:
-    """Put the staged descriptors of these models in place of the old ones, all at once."""
+def switch_models(store: Store, identities: dict[str, str], unwanted: list[str]) -> None:
+    """Put the staged descriptors of these models in place of the old ones, all at once.
+
+    The `unwanted` descriptors go, with their models.
+    """
     with store.sql:
         for kind, identity in identities.items():
             staged = staged_name(kind, Path(identity))
@@ -79,7 +82,13 @@ def switch_models(store: Store, identities: dict[str, str]) -> None:
                 store.sql.execute("DELETE FROM descriptors WHERE kind = ?", names[:1])
                 store.sql.execute("UPDATE descriptors SET kind = ? WHERE kind = ?", names)
         store.sql.execute("DELETE FROM descriptors WHERE kind LIKE '%@%'")
-        store.set_setting("models", store.setting("models") | identities)
+        models = store.setting("models") | identities
+        for kind in unwanted:
+            store.sql.execute(
+                "DELETE FROM descriptors WHERE kind IN (?, ?)", (kind, of_single(kind))
+            )
+            del models[kind]
+        store.set_setting("models", models)
         store.set_setting("cache", None)
 
 

@@ -86,7 +86,7 @@ def _best_cut(cells: Array) -> list[Array]:
 
 
 def _merge(boxes: list[Box], solid: Array, count: int) -> list[Box]:
-    """Join the two boxes that one primitive fits best, down to `count`, and while it costs little."""
+    """Join the two boxes that one primitive fits best, down to `count` and while it is cheap."""
     fit = cache(lambda *corners: _best_primitive(solid[_cells(np.reshape(corners, (2, 3)))]))
 
     def misfit(box: Box) -> float:

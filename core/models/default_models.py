@@ -9,10 +9,11 @@ from pathlib import Path
 from ..descriptors.table import DESCRIPTORS
 from ..errors import ModelError
 from ..files import SHIPPED, replacing, user_folder
-from .downloads import fetch_weights
+from .downloads import LOG, fetch_weights
 from .model_folder import (
     MANIFEST,
     TRUNK,
+    joined_by,
     model_files,
     model_identity,
     read_manifest,
@@ -36,15 +37,28 @@ def named_models(folders: Iterable[Path | str]) -> dict[str, Path]:
         kind = read_manifest(folder)["descriptor"]
         if models.setdefault(kind, folder) != folder:
             raise ModelError(f"{models[kind]} and {folder} are both {kind} models; name only one")
+    for kind, folder in models.items():
+        host = models.get(DESCRIPTORS[kind].joins)
+        if host and kind not in joined_by(host):
+            raise ModelError(f"{host} works alone, so {folder} would not be used")
     return models
 
 
 def with_defaults(models: dict[str, Path], kinds: Iterable[str] = DESCRIPTORS) -> dict[str, Path]:
-    return {kind: models.get(kind) or default_model(kind) for kind in kinds}
+    """A model of each kind. Those that join another come only if its model asks for them."""
+    own = [kind for kind in kinds if not DESCRIPTORS[kind].joins]
+    chosen = {kind: models.get(kind) or default_model(kind) for kind in own}
+    joining = [kind for folder in chosen.values() for kind in joined_by(folder)]
+    return chosen | {kind: models.get(kind) or default_model(kind) for kind in joining}
+
+
+def built_models() -> list[Path]:
+    """The shipped models that this user has had built, by this release or an earlier one."""
+    return sorted(one.parent for one in user_folder("cache").glob(f"models/*/{MANIFEST}"))
 
 
 def default_model(kind: str) -> Path:
-    """The shipped model's folder. The first call for "shape" may download its view network.
+    """The shipped model's folder. The first call may download its view network.
 
     A built model that has been damaged since is built again.
     """
@@ -72,6 +86,7 @@ def default_model(kind: str) -> Path:
 def _build(shipped: Path, folder: Path) -> None:
     trunk = read_manifest(shipped)["trunk"]
     weights = fetch_weights(trunk)
+    LOG.info(f"Preparing {trunk}. This is done once, and can take a minute.")
     with replacing(folder) as partial:
         shutil.copytree(shipped, partial, copy_function=shutil.copyfile)
         partial.chmod(0o755)

@@ -79,12 +79,7 @@ CHECKPOINTS = {
 
 
 def fetch_weights(checkpoint: str) -> Path:
-    """The checkpoint's safetensors file, for a caller that goes on to build a network from it."""
-    was_cached = _cached_path(CHECKPOINTS[checkpoint], WEIGHTS).is_file()
-    path = fetch_file(checkpoint, WEIGHTS)
-    if not was_cached:
-        LOG.info("Preparing the network. This is done once, and can take a minute or so.")
-    return path
+    return fetch_file(checkpoint, WEIGHTS)
 
 
 def fetch_file(checkpoint: str, name: str) -> Path:

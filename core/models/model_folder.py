@@ -2,17 +2,20 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ..descriptors.table import DESCRIPTORS
 from ..errors import ModelError
-from ..pictures.loops import ViewSettings
+from ..pictures.loops import UprightViews, ViewSettings
 
 FORMAT = 1
 MANIFEST = "model.json"
 NETWORK = "network.onnx"
 TRUNK = "trunk.onnx"
+
+T = TypeVar("T")
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -45,10 +48,27 @@ def model_files(folder: Path) -> list[str]:
 
 
 def view_settings(folder: Path) -> ViewSettings:
+    return _settings(folder, ViewSettings)
+
+
+def upright_views(folder: Path) -> UprightViews:
+    return _settings(folder, UprightViews)
+
+
+def _settings(folder: Path, kind: Callable[..., T]) -> T:
     try:
-        return ViewSettings(**read_manifest(folder)["views"])
+        return kind(**read_manifest(folder)["views"])
     except (KeyError, TypeError) as error:
         raise ModelError(f"{folder} holds no valid view settings: {error}") from error
+
+
+def joined_by(folder: Path) -> list[str]:
+    """The descriptors that are to be merged with this model's."""
+    return list(read_manifest(folder).get("joined_by", []))
+
+
+def finds_up(folder: Path) -> bool:
+    return bool(read_manifest(folder).get("finds_up"))
 
 
 def model_identity(folder: Path) -> str:

@@ -21,7 +21,9 @@ def bind_weights(graph: Path, weights: Path, out: Path) -> None:
         names = set(tensors.keys())
         for slot in model.graph.initializer:
             if slot.name in names:
-                slot.CopyFrom(onnx.numpy_helper.from_array(tensors.get_tensor(slot.name), slot.name))
+                slot.CopyFrom(
+                    onnx.numpy_helper.from_array(tensors.get_tensor(slot.name), slot.name)
+                )
     onnx.save(model, out)
 
 

@@ -1,5 +1,6 @@
 """Where the cameras stand, how each view is framed, and how a face is shaded."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,6 +43,22 @@ class ViewSettings:
             raise ModelError(f"a model has 1 to {MAX_LOOPS} loops, not {self.loops}")
         if not (1 <= self.views <= 36 and 28 <= self.size <= 448):
             raise ModelError("a model has 1 to 36 views a loop, of 28 to 448 pixels")
+
+
+@dataclass(frozen=True)
+class UprightViews:
+    """Views of a shape that has been stood up, `size` pixels wide.
+
+    Each of the `poses` is a turn from the front and a height above the horizon, in degrees.
+    """
+
+    size: int
+    poses: Sequence[Sequence[float]]
+
+    def directions(self) -> Array:
+        """(v, 3) from the shape to each camera. The front is -Y."""
+        turn, height = np.radians(self.poses).T
+        return np.c_[np.sin(turn) * np.cos(height), -np.cos(turn) * np.cos(height), np.sin(height)]
 
 
 def loop_frames(loops: int) -> Array:

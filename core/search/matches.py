@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..descriptors.table import MEASURES
+from ..descriptors.table import measure
 from ..geometry.mesh import Array
 from .queries import Entry, Match, Options, Origin
 from .ranking import Vectors
@@ -24,9 +24,7 @@ def find_matches(
     """The caller holds each store consistent. The entry of the query `itself` comes first."""
     depth = max(8 * options.k if options.fold else options.k, _MANY_COPIES)
     while True:
-        ranking = search(
-            asked, depth, MEASURES[options.by].combine, options.rerank, options.filters
-        )
+        ranking = search(asked, depth, measure(options.by).combine, options.rerank, options.filters)
         found = _load(ranking)
         found.sort(key=lambda pair: not _is_itself(pair[1], itself))
         groups = fold(found) if options.fold else [[match] for _, match in found]

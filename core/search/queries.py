@@ -46,13 +46,15 @@ class Match(Entry):
 class MeshQuery:
     """(n, 3) `vertices` and (m, 3) `triangles`, as arrays or lists.
 
-    Stray specks are left out, unless it `is_whole`.
+    Stray specks are left out, unless it `is_whole`. `up` is the direction that its scene takes for
+    up, or None if that is not known.
     """
 
     vertices: Any
     triangles: Any
     name: str = "mesh"
     is_whole: bool = False
+    up: Any = (0, 0, 1)
 
 
 @dataclass(frozen=True)

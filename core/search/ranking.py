@@ -1,5 +1,6 @@
 """From descriptors to a score for each pair, and to an order that also heeds their neighbours."""
 
+import heapq
 from collections.abc import Callable
 
 import numpy as np
@@ -10,6 +11,10 @@ from ..geometry.mesh import Array
 SHORTLIST = 200
 # From this score on, two assets are copies for the purposes of ranking.
 _COPY = 0.975
+
+# Re-ranking lifts an asset over another only if their scores differ by no more than this, and by
+# no more than this share of the better one.
+MAX_GAP, _MAX_GAP_SHARE = 0.15, 0.35
 
 _NEIGHBOURS = 4.0
 _ONE_SIDED = 0.3
@@ -46,8 +51,25 @@ def rank(
         closeness = trust * _diffuse(similarity(nodes, nodes, combine))[1:]
         closeness += _OWN_SCORE * scores[top]
         closeness[: max(1, copies)] = np.inf
-        order[:SHORTLIST] = top[np.argsort(-closeness, kind="stable")]
+        order[:SHORTLIST] = top[_within_reach(closeness, scores[top])]
     return order, scores.clip(0, 1)
+
+
+def _within_reach(closeness: Array, scores: Array) -> list[int]:
+    """By `closeness`, but no asset comes before one that scores much better. `scores` fall."""
+    floors = scores - np.minimum(MAX_GAP, _MAX_GAP_SHARE * np.abs(scores))
+    reach = np.searchsorted(-scores, -floors, side="right").tolist()
+    keys = (-closeness).tolist()
+    waiting: list[tuple[float, int]] = []
+    order: dict[int, None] = {}
+    admitted = 0
+    for best in range(len(scores)):
+        for place in range(admitted, reach[best]):
+            heapq.heappush(waiting, (keys[place], place))
+        admitted = reach[best]
+        while best not in order:
+            order[heapq.heappop(waiting)[1]] = None
+    return list(order)
 
 
 def _diffuse(pairs: Array) -> Array:

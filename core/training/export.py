@@ -5,6 +5,7 @@ import io
 import logging
 import tempfile
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import onnx
@@ -12,7 +13,6 @@ import torch
 from torch import Tensor, nn
 
 from ..models.pretrained import compact
-from .mlvcnn import Descriptor
 from .trunks import Trunk
 
 
@@ -63,8 +63,11 @@ def export_empty_trunk(trunk: Trunk, size: int, out: Path) -> None:
     onnx.save(model, out)
 
 
-def export_head(head: Descriptor, example: list[Tensor], out: Path) -> None:
-    """`example` is the view vectors and feature maps of a batch of shapes."""
+def export_head(
+    head: nn.Module, example: list[Tensor], out: Path, outputs: Sequence[str] = ("descriptor",)
+) -> None:
+    """`example` is the view vectors of a batch, and its feature maps if the head takes them."""
     # The exporter takes a batch of one for a fixed size.
-    vectors, maps = (part[[0, 0]].float().cpu() for part in example)
-    onnx.save(export_graph(head, {"vectors": vectors, "maps": maps}, ["descriptor"]), out)
+    parts = (part[[0, 0]].float().cpu() for part in example)
+    inputs = dict(zip(("vectors", "maps"), parts, strict=False))
+    onnx.save(export_graph(head, inputs, list(outputs)), out)

@@ -71,6 +71,11 @@ class LoopHead(nn.Module):
         )
         self.embed = nn.Linear(views.loops * width, settings.embedding)
 
+    def silence(self) -> None:
+        """Beside a skip path, the loop head starts at zero, and has to earn its say."""
+        nn.init.zeros_(self.embed.weight)
+        nn.init.zeros_(self.embed.bias)
+
     def forward(self, maps: Tensor) -> Tensor:
         sequences = self.blocks(maps.flatten(0, 1)).mean((2, 3)).unflatten(0, self.layout)
         loops = [lstm(sequences[:, loop])[0].amax(1) for loop, lstm in enumerate(self.lstms)]
@@ -146,9 +151,7 @@ class Head(nn.Module):
         if settings.skip and not settings.mvcnn:
             self.skip = SkipPath(views, vector_width, settings.embedding)
         if self.loops and self.skip:
-            # The loop head starts silent, and has to earn its say.
-            nn.init.zeros_(self.loops.embed.weight)
-            nn.init.zeros_(self.loops.embed.bias)
+            self.loops.silence()
 
     def forward(self, vectors: Tensor, maps: Tensor) -> Tensor:
         if self.mvcnn:

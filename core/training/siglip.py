@@ -74,7 +74,9 @@ class Layer(nn.Module):
 
     def _attend(self, tokens: Tensor) -> Tensor:
         parts = self.self_attn
-        rows = torch.cat([self.get_buffer("query_and_key_factors"), 1 / self.get_buffer("out_scale")])
+        rows = torch.cat(
+            [self.get_buffer("query_and_key_factors"), 1 / self.get_buffer("out_scale")]
+        )
         bias = torch.cat([parts.q_proj.bias, parts.k_proj.bias, parts.v_proj.bias])
         projected = self._product("qkv", tokens, rows) + bias * rows
         query, key, value = projected.unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4).unbind()

@@ -15,11 +15,11 @@ from ..geometry.mesh import Array
 from ..learning.train_settings import TrainSettings
 from ..pictures.loops import camera_poses
 from .mlvcnn import Head, SkipPath
+from .whitening import NEIGHBOURS, neighbours
 
 _GATE_DECAY = 0.03
 # The gate is often unsure or wrong, so views that look less upright keep a say.
 _GATE_SHARPNESS = 0.35
-_NEIGHBOURS = 3
 _TEMPERATURE = 0.1
 _RESTRAINT = 2.0
 _BATCH = 128
@@ -43,19 +43,12 @@ def train_unlabelled(
         pooled = head.skip.pool(vectors)
         head.skip.whiten(pooled)
         head.skip.whiten(
-            pooled, differences=pooled[_neighbours(head.skip.project(pooled))] - pooled[:, None]
+            pooled, differences=pooled[neighbours(head.skip.project(pooled))] - pooled[:, None]
         )
         skipped = head.skip(vectors)
     if head.loops:
         _fit_loops(head, skipped, maps, settings, progress)
     return head.eval()
-
-
-def _neighbours(embeddings: Tensor) -> Tensor:
-    """(n, k) the rows nearest to each row."""
-    unit = functional.normalize(embeddings)
-    nearest = [(rows @ unit.T).topk(_NEIGHBOURS + 1).indices for rows in unit.split(1024)]
-    return torch.cat(nearest)[:, 1:]
 
 
 def _fit_gate(skip: SkipPath, vectors: Tensor, upright_views: Tensor) -> None:
@@ -91,13 +84,13 @@ def _fit_loops(
 ) -> None:
     """The loop head learns a correction that draws neighbours together and others apart."""
     assert head.loops
-    neighbours, random = _neighbours(skipped), np.random.default_rng(settings.seed)
+    near, random = neighbours(skipped), np.random.default_rng(settings.seed)
     steps = settings.epochs * max(1, len(maps) // (2 * _BATCH))
     optimiser = torch.optim.AdamW(head.loops.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, settings.learning_rate, steps)
     for step in range(steps):
         first = torch.from_numpy(random.permutation(len(maps))[:_BATCH])
-        second = neighbours[first, random.integers(_NEIGHBOURS, size=len(first))]
+        second = near[first, random.integers(NEIGHBOURS, size=len(first))]
         rows = torch.cat([first, second])
         correction = head.loops(maps[rows].float())
         left, right = functional.normalize(skipped[rows] + correction).chunk(2)

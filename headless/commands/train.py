@@ -2,7 +2,7 @@ import argparse
 from dataclasses import fields, replace
 from typing import Any
 
-from ...core.learning.train_settings import PRESETS, TRUNKS
+from ...core.learning.train_settings import PATCHES, PRESETS, TRUNKS
 from ...core.spectral.features import DEFAULT_FEATURES, FEATURES
 from ..learning.training import train_mlvcnn, train_siamese, train_unlabelled
 from . import options, workshop
@@ -64,6 +64,9 @@ def run(arguments: argparse.Namespace) -> int:
         "head": _changed(preset.head, vars(arguments)),
     }
     settings = _changed(preset, vars(arguments) | parts)
+    if not arguments.size and (patch := PATCHES.get(settings.trunk)):
+        size = settings.views.size // patch * patch
+        settings = replace(settings, views=replace(settings.views, size=size))
     if arguments.preset == "unlabelled":
         options.refuse(arguments, ["up", "center_loss", "class_scores", "batch"], "this preset")
         return workshop.report(

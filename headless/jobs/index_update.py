@@ -4,7 +4,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
-from ...core.assets import UNSETTLED, Fault, Reading, Version, display_name, in_words, version_of
+from ...core.assets import (
+    UNSETTLED,
+    Asset,
+    Fault,
+    Reading,
+    Version,
+    display_name,
+    in_words,
+    version_of,
+)
 from ...core.errors import UnusableFileError
 from ...core.formats.formats import FORMATS
 from ...core.index import files
@@ -44,7 +53,14 @@ class Update:
     def run(self, pool: Pool, progress: Progress) -> None:
         """Each file is committed as it is finished, so an interrupted run loses nothing."""
         tasks, models, done = self._plan.changed, self._plan.models, 0
-        recipe = cache(lambda lacks: Recipe.of(models, list(lacks) or [*models, "thumbnail"]))
+
+        @cache
+        def recipe(lacks: tuple[str, ...]) -> Recipe:
+            own = Recipe.of(models, list(lacks or models))
+            # A thumbnail has to stand the way that the upright views do.
+            if own.upright or not lacks:
+                return Recipe.of(models, [*own.products, "thumbnail"])
+            return own
 
         def advance() -> None:
             nonlocal done
@@ -157,12 +173,9 @@ class Update:
             self._report.updated += len(fresh.assets)
             self._report.unchanged += len(task.names) - len(fresh.assets)
             return
-        more = {(one.facts.kind, one.facts.name): one.descriptors for one in fresh.assets}
+        more = {(one.facts.kind, one.facts.name): one for one in fresh.assets}
         assets = [
-            replace(
-                one, descriptors=more.get((one.facts.kind, one.facts.name), {}) | one.descriptors
-            )
-            for one in known.assets
+            _completed(one, more.get((one.facts.kind, one.facts.name))) for one in known.assets
         ]
         self._save(task, work.version, replace(known, assets=assets), self._plan.reader)
 
@@ -221,6 +234,13 @@ class Update:
             self._report.trimmed.append(Trimmed(task.location, name, facts.left_out))
         if reading.faults:
             self._report.failed.append(Failure(task.location, in_words(reading.faults)))
+
+
+def _completed(known: Asset, fresh: Asset | None) -> Asset:
+    if not fresh:
+        return known
+    pictured = fresh if fresh.thumbnail else known
+    return replace(pictured, descriptors=fresh.descriptors | known.descriptors)
 
 
 def _big_files_first(tasks: list[Task], workers: int) -> list[Task]:

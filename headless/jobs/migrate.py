@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from ...core.descriptors.table import DESCRIPTORS
 from ...core.errors import IncompleteMigrationError, LookalikeError
 from ...core.index.absences import may_be_offline
 from ...core.index.files import lacking_descriptors, list_files
@@ -44,7 +45,10 @@ def migrate(
     host, limits = Blender.find(blender), limits or Limits()
     with write_store(place, create=False) as store:
         old = index_models(store)
-        chosen = upgraded_models(old) if upgrade else named or with_defaults({})
+        if upgrade:
+            chosen = upgraded_models(old)
+        else:
+            chosen = named | with_defaults(named, named or DESCRIPTORS)
         copies = {
             kind: place / "models" / copy_model(folder, place) for kind, folder in chosen.items()
         }
@@ -63,7 +67,9 @@ def migrate(
             report = plan.report
             if not allow_removals:
                 _check_complete(store, {k: new[k] for k in new.keys() & old.keys()}, report)
-            switch_models(store, {kind: folder.name for kind, folder in new.items()})
+            # What joined a model that is replaced does not join its successor unasked.
+            unwanted = [kind for kind in old.keys() - chosen if DESCRIPTORS[kind].joins in new]
+            switch_models(store, {kind: folder.name for kind, folder in new.items()}, unwanted)
         save_cache(store)
         remove_other_models(place, store.setting("models").values())
         for folder in staging_folders(place):

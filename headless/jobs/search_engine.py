@@ -13,6 +13,7 @@ from ...core.descriptors.table import measure, of_single
 from ...core.errors import LookalikeError, UnusableFileError
 from ...core.formats.formats import format_of
 from ...core.geometry.mesh import checked_mesh
+from ...core.geometry.standing import scene_hints
 from ...core.index.files import load_asset, recall_reading
 from ...core.index.libraries import library_of, list_libraries
 from ...core.index.models import index_models, sound_models
@@ -134,7 +135,7 @@ class Engine:
         return pending.result()
 
     def _describe(self, inquiry: Inquiry, store: Store, by: str) -> Outcome | Future[Outcome]:
-        kinds = measure(by).parts
+        kinds = measure(by, index_models(store)).parts
         products = [*kinds, *inquiry.extras]
         # The views are those of the index's models, whichever descriptors the search goes by.
         needed = None if "views" in products else kinds
@@ -154,6 +155,7 @@ def job_for(query: Query, recipe: Recipe, limits: Limits, store: Store) -> Job:
             limits,
             mesh=checked_mesh(query.vertices, query.triangles),
             is_whole=query.is_whole,
+            hints=scene_hints(query.up),
         )
     file = _as_file(query)
     return Job(
@@ -239,14 +241,16 @@ def _answers(
     for reader, outcome in described:
         for facts, made in outcome.assets:
             assets.setdefault((facts.kind, facts.name), []).append((reader, facts, made))
-    kinds = measure(options.by).parts
+    kinds = {
+        reader: measure(options.by, index_models(reader.store)).parts for reader, _ in described
+    }
     for sightings in assets.values():
         # A row of copies is also asked as one of them.
         asked = [
-            (reader, {kind: made[name] for kind, name in zip(kinds, names, strict=True)})
-            for names in (kinds, list(map(of_single, kinds)))
+            (reader, {kind: made[name_of(kind)] for kind in kinds[reader]})
+            for name_of in (str, of_single)
             for reader, _, made in sightings
-            if made.keys() >= set(names)
+            if made.keys() >= set(map(name_of, kinds[reader]))
         ]
         _, facts, made = sightings[0]
         name = title(facts.name)

@@ -12,7 +12,7 @@ from ...core.index.libraries import list_libraries
 from ...core.index.models import copy_model, index_models, is_whole
 from ...core.index.store import Store, is_published, read_store, write_store, writer_lock
 from ...core.limits import Limits
-from ...core.models.default_models import default_model, named_models
+from ...core.models.default_models import built_models, default_model, named_models
 from ...core.models.model_folder import model_identity
 from ...core.search.reader import save_cache
 from ..places import PathLike, absolute_all, index_folder
@@ -113,7 +113,8 @@ def _restore_models(store: Store, named: dict[str, Path]) -> None:
     for kind, folder in index_models(store).items():
         if is_whole(folder):
             continue
-        source = named.get(kind)
+        built = (one for one in built_models() if _is_copy(one, folder.name))
+        source = named.get(kind) or next(built, None)
         with suppress(LookalikeError):
             source = source or default_model(kind)
         if not source or model_identity(source) != folder.name:
@@ -122,3 +123,9 @@ def _restore_models(store: Store, named: dict[str, Path]) -> None:
                 "(a published folder has one), or move to another with `lookalike migrate`"
             )
         copy_model(source, store.folder)
+
+
+def _is_copy(folder: Path, identity: str) -> bool:
+    with suppress(LookalikeError, OSError):
+        return model_identity(folder) == identity
+    return False

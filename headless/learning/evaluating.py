@@ -1,11 +1,12 @@
 """The `eval` job: retrieval on labelled shapes, ranked exactly as `search` ranks."""
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from ...core.descriptors.table import DEFAULT, measure
+from ...core.descriptors.table import DEFAULT, MEASURES, measure
 from ...core.errors import LookalikeError
 from ...core.geometry.mesh import Array
 from ...core.learning import metrics, protocols
@@ -44,20 +45,23 @@ def evaluate(
     if plot:
         check_output(absolute(plot), ".png")
     dataset = _chosen(find_dataset(absolute(data)), split, prefer_test=bool(named))
-    chosen = measure(by or (min(named) if len(named) == 1 else DEFAULT))
+    by = by or (min(named) if len(named) == 1 and min(named) in MEASURES else DEFAULT)
+    folders = with_defaults(named, measure(by).parts)
+    chosen = measure(by, folders)
     kinds = chosen.parts
     if unused := named.keys() - set(kinds):
         raise LookalikeError(f"ranking by {by} would not use the {min(unused)} model")
     rows: dict[str, dict[tuple[str, int], Array]] = {}
-    for kind, folder in with_defaults(named, kinds).items():
-        recipe = Recipe.of({kind: folder}, [kind])
-        assets, labels = workshop.labelled(dataset, recipe, model_identity(folder))
-        rows[kind] = {
-            (a.path, a.position): row for a, row in zip(assets, stack(assets, kind), strict=True)
-        }
+    for kind in MEASURES[by].parts:
+        # Each is kept apart from the others, for a later run by another measure.
+        own = {name: folders[name] for name in measure(kind, folders).parts}
+        identities = list(map(model_identity, own.values()))
+        assets, labels = workshop.labelled(dataset, Recipe.of(own, list(own)), identities)
+        keys = [(asset.path, asset.position) for asset in assets]
+        rows |= {name: dict(zip(keys, stack(assets, name), strict=True)) for name in own}
     # A file can fail for one descriptor only, by running out of time.
-    usable = [all((a.path, a.position) in found for found in rows.values()) for a in assets]
-    keys = [(a.path, a.position) for a, ok in zip(assets, usable, strict=True) if ok]
+    usable = [all(key in found for found in rows.values()) for key in keys]
+    keys = list(itertools.compress(keys, usable))
     vectors = {kind: np.stack([found[key] for key in keys]) for kind, found in rows.items()}
     names = np.array(labels)[usable]
 
@@ -75,7 +79,7 @@ def evaluate(
     if plot:
         recall, precision = np.mean(curves, axis=0)
         save_curves(
-            {"Precision (%)": {" + ".join(kinds): (recall, precision)}},
+            {"Precision (%)": {by: (recall, precision)}},
             "recall (%)",
             absolute(plot),
         )

@@ -18,6 +18,7 @@ from ...core import VERSION
 from ...core.errors import LookalikeError
 from ...core.files import fingerprint, user_folder
 from ...core.geometry.mesh import Array
+from ...core.geometry.standing import Hint
 from ...core.index.summary import Failure
 from ...core.learning.cached import Cached
 from ...core.learning.datasets import DataSet
@@ -54,12 +55,20 @@ class Workshop:
     def cache_folder(self) -> Path:
         return absolute(self.cache) if self.cache else user_folder("cache") / "datasets"
 
-    def make(self, files: list[Path], recipe: Recipe, networks: object = None) -> list[Cached]:
+    def make(
+        self,
+        files: list[Path],
+        recipe: Recipe,
+        networks: object = None,
+        hints: list[Hint] | None = None,
+    ) -> list[Cached]:
         """The recipe's products for each asset. `networks` identifies the models that it uses."""
-        views = list(map(asdict, recipe.views.values()))
+        views = list(
+            map(asdict, [*recipe.views.values(), *recipe.upright.values(), *(hints or [])])
+        )
         folder = self.cache_folder / fingerprint(VERSION, recipe.products, views, networks)
         with closing(LocalPool(Blender.find(self.blender), self.jobs)) as pool:
-            jobs = [Job(str(path), recipe) for path in files]
+            jobs = [Job(str(path), recipe, hints=hints) for path in files]
             assets, failures = cache_products(jobs, folder, pool, partial(self.progress, "Reading"))
         known = {failure.path for failure in self.failed}
         self.failed += [Failure(path, why) for path, why in failures.items() if path not in known]

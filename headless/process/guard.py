@@ -4,6 +4,8 @@ import faulthandler
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import util
 from pathlib import Path
@@ -11,6 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from ...core.limits import Limits
+
+# The seconds that the clock was last started with.
+_allowance = 1e6
 
 
 def limit_memory(limits: Limits) -> None:
@@ -42,7 +47,8 @@ def _claim_blas_buffers() -> None:
 
 def restart_clock(seconds: float) -> None:
     """This watchdog needs no interpreter lock, so it also ends a hang inside an importer."""
-    seconds = min(seconds, 1e6)
+    global _allowance
+    seconds = _allowance = min(seconds, 1e6)
     faulthandler.dump_traceback_later(seconds, exit=True, file=2)
     if sys.platform != "win32":
         # This tells a slow file from a stalled share or a suspended machine. Python writes the
@@ -58,3 +64,11 @@ def stop_clock() -> None:
     faulthandler.cancel_dump_traceback_later()
     if sys.platform != "win32":
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+
+@contextmanager
+def clock_paused() -> Iterator[None]:
+    """Waiting for another process is not this one's time. The clock then starts afresh."""
+    stop_clock()
+    yield
+    restart_clock(_allowance)

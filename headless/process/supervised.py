@@ -65,12 +65,16 @@ class Supervised:
         return self._process
 
     def send(self, request: object) -> None:
-        process = self.start()
-        assert process.stdin
+        self.start()
         self._clear_log()
+        self.answer(request)
+
+    def answer(self, message: object) -> None:
+        """Write to the process that is at work, and start no other."""
+        assert self._process and self._process.stdin
         # If it has just died, `receive` finds out.
         with contextlib.suppress(OSError):
-            wire.send(process.stdin, request)
+            wire.send(self._process.stdin, message)
 
     def receive(self) -> Any:
         """The next reply. Raises `Death` if none will come."""

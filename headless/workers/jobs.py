@@ -1,6 +1,6 @@
 """What a worker is asked to make of a file, and what it answers. All of it can cross a pipe."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +8,10 @@ from ...core.assets import Asset, Facts, Fault, Needs, Reading, in_words
 from ...core.choosing.rules import Rules
 from ...core.descriptors.table import DESCRIPTORS
 from ...core.geometry.mesh import Array, Mesh
+from ...core.geometry.standing import Hint
 from ...core.limits import Limits
-from ...core.models.model_folder import read_manifest, view_settings
-from ...core.pictures.loops import ViewSettings
+from ...core.models.model_folder import finds_up, read_manifest, upright_views, view_settings
+from ...core.pictures.loops import UprightViews, ViewSettings
 from ...core.traits import Trait
 
 
@@ -18,22 +19,32 @@ from ...core.traits import Trait
 class Recipe:
     """`products` are descriptors, by their names in `models`, and what else `Networks` can make.
 
-    `views` has the settings for each model whose views are drawn.
+    `views` and `upright` have the settings for each model whose loop or upright views are drawn.
+    The `witness` is the model whose views vote on which way is up.
     """
 
     products: list[str]
     models: dict[str, Path] = field(default_factory=dict)
     views: dict[str, ViewSettings] = field(default_factory=dict)
+    upright: dict[str, UprightViews] = field(default_factory=dict)
+    witness: str = ""
 
     @classmethod
     def of(cls, models: dict[str, Path], products: list[str]) -> "Recipe":
+        rows = {name: DESCRIPTORS[read_manifest(one)["descriptor"]] for name, one in models.items()}
+        upright = {
+            name: upright_views(folder)
+            for name, folder in models.items()
+            if name in products and rows[name].stands
+        }
+        witnesses = [name for name, folder in models.items() if finds_up(folder)]
+        witness = witnesses[-1] if witnesses and (upright or "thumbnail" in products) else ""
         views = {
             name: view_settings(folder)
             for name, folder in models.items()
-            if (name in products or "views" in products)
-            and DESCRIPTORS[read_manifest(folder)["descriptor"]].draws
+            if rows[name].draws and (name in [*products, witness] or "views" in products)
         }
-        return cls(products, models, views)
+        return cls(products, models, views, upright, witness)
 
     @property
     def descriptors(self) -> list[str]:
@@ -41,8 +52,7 @@ class Recipe:
 
     @property
     def descriptors_only(self) -> "Recipe":
-        views = {name: one for name, one in self.views.items() if name in self.descriptors}
-        return Recipe(self.descriptors, self.models, views)
+        return replace(self, products=self.descriptors)
 
 
 @dataclass(frozen=True)
@@ -50,7 +60,8 @@ class Job:
     """With `split`, each top-level object of a file without marked assets is an asset.
 
     A job is for a `mesh` instead, or for `only` the asset of that name and `only_kind`, if given.
-    A mesh that `is_whole` is described with any specks that it has.
+    A mesh that `is_whole` is described with any specks that it has. `hints` replace what the file
+    says of which way is up.
     After a worker has died, the next goes on from the asset at `start`, and evaluates the assets
     `apart`, so that the one that kills it is known.
     """
@@ -62,6 +73,7 @@ class Job:
     rules: Rules = field(default_factory=Rules)
     mesh: Mesh | None = None
     is_whole: bool = False
+    hints: list[Hint] | None = None
     only: str | None = None
     only_kind: str = "file"
     start: int = 0
@@ -84,22 +96,28 @@ class Extracted:
 
 @dataclass(frozen=True)
 class Drawn:
-    """All that Blender contributes to an asset's products. `views` are by their models' names."""
+    """What Blender contributes to an asset's products. `views` are by their models' names."""
 
     surface: Mesh
     views: dict[str, Array]
-    picture: Array | None
-    traits: dict[str, Trait]
+    picture: Array | None = None
+    traits: dict[str, Trait] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Request:
+    """A worker that lacks our libraries asks its supervisor for products, or else their fault."""
+
+    recipe: Recipe
+    drawn: Drawn
 
 
 @dataclass(frozen=True)
 class Captured:
-    """An asset's products. A worker that lacks our libraries leaves them to its supervisor."""
+    """An asset's products, by name."""
 
     facts: Facts
-    products: dict[str, Any] | Drawn
-    # The descriptors of one copy, if the asset is a row of them.
-    single: dict[str, Any] | Drawn = field(default_factory=dict)
+    products: dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,15 @@ from typing import Any
 
 from ...core.descriptors.table import DESCRIPTORS, Describe, Descriptor
 from ...core.geometry.mesh import Array, Mesh
-from ...core.geometry.upright import stance, up_scores
+from ...core.geometry.upright import stances, up_scores
 from ...core.models.model_folder import read_manifest
 from .jobs import Drawn, Recipe
 
 # Enough for two indexes with different models. Those of a replaced index are let go in time.
 _MODELS_KEPT = 2 * len(DESCRIPTORS)
 SPECTRAL = "spectral:"
+# What a model says of which way is up, besides its descriptor.
+VOTES = "votes"
 
 
 class Networks:
@@ -34,11 +36,15 @@ class Networks:
                 self._begun[name] = self._aside.submit(describe, surface, None)
 
     def compute(self, recipe: Recipe, drawn: Drawn) -> dict[str, Any]:
-        begun, self._begun = self._begun, {}
-        made = {
-            name: self._make(name, recipe, drawn) for name in recipe.products if name not in begun
-        }
-        return made | {name: pending.result() for name, pending in begun.items()}
+        begun = {name: self._begun.pop(name) for name in recipe.products if name in self._begun}
+        made: dict[str, Any] = {}
+        for name in recipe.products:
+            if name not in {VOTES, *begun}:
+                made[name] = self._make(name, recipe, drawn)
+                if isinstance(made[name], tuple):
+                    made[name], made[VOTES] = made[name]
+        made |= {name: pending.result() for name, pending in begun.items()}
+        return {name: made[name] for name in recipe.products}
 
     def _make(self, name: str, recipe: Recipe, drawn: Drawn) -> Any:
         if name in recipe.models:
@@ -75,6 +81,6 @@ _PLAIN_PRODUCTS: dict[str, Callable[[Drawn], Any]] = {
     "traits": lambda drawn: drawn.traits,
     "views": lambda drawn: next(iter(drawn.views.values())),
     "surface": lambda drawn: [drawn.surface.vertices, drawn.surface.triangles],
-    "stance": lambda drawn: stance(drawn.surface),
+    "stance": lambda drawn: stances(drawn.surface).likeliest,
     "up": lambda drawn: int(up_scores(drawn.surface).argmax()),
 }

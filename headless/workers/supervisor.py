@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...core.assets import Fault, Needs
-from ...core.descriptors.table import of_single
 from ...core.errors import ModelError
 from ..process.faults import Death, fault_of
 from ..process.launch import Blender
 from ..process.supervised import Supervised
-from .jobs import Begun, Captured, Drawn, Extracted, Finished, Job, Outcome, Recipe
+from .jobs import Begun, Captured, Extracted, Finished, Job, Outcome, Request
 from .networks import Networks
 
 
@@ -65,8 +64,10 @@ class Supervisor(Supervised):
                         progress.is_answered = False
                     case Extracted():
                         progress.is_reading = False
+                    case Request():
+                        self.answer(self._compute(reply, job))
                     case Captured():
-                        self._finish(job, reply, outcome, progress)
+                        outcome.assets.append((reply.facts, reply.products))
                         progress.is_answered = True
                     case Fault():
                         outcome.faults.append(reply)
@@ -81,20 +82,8 @@ class Supervisor(Supervised):
         if any(fault.passing for fault in outcome.faults):
             self.retire()
 
-    def _finish(self, job: Job, asset: Captured, outcome: Outcome, progress: _Progress) -> None:
-        """Run the networks, if the worker's Blender could not."""
-
-        def made(recipe: Recipe, products: dict[str, Any] | Drawn) -> dict[str, Any]:
-            if isinstance(products, Drawn):
-                return self._networks.compute(recipe, products)
-            return products
-
+    def _compute(self, request: Request, job: Job) -> dict[str, Any] | Fault:
         try:
-            whole = made(job.recipe, asset.products)
-            single = made(job.recipe.descriptors_only, asset.single)
+            return self._networks.compute(request.recipe, request.drawn)
         except Exception as error:  # Numerical libraries raise anything at all.
-            outcome.faults.append(progress.blame(fault_of(error, job.limits, False)))
-            return
-        outcome.assets.append(
-            (asset.facts, whole | {of_single(n): one for n, one in single.items()})
-        )
+            return fault_of(error, job.limits, was_reading=False)

@@ -1,11 +1,11 @@
 """A worker's side of the pipe: it reads files, and answers for each asset."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import util
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import bpy
 
@@ -13,26 +13,50 @@ from ...bpy_render.reading import FoundAsset, find_assets, mesh_asset
 from ...bpy_render.studio import Studio
 from ...core.assets import Fault, Needs, display_name
 from ...core.errors import LookalikeError, NoSurfaceError, UnusableFileError
+from ...core.geometry.mesh import Mesh
 from ..process import guard, wire
 from ..process.faults import fault_of
 from ..process.launch import Start
 from ..process.supervised import Ready
-from .capture import capture
-from .jobs import Begun, Extracted, Finished, Job
+from .capture import Computer, capture
+from .jobs import Begun, Drawn, Extracted, Finished, Job, Recipe, Request
 from .networks import Networks
 
 _SECONDS_TO_START = 300
+
+
+@dataclass(eq=False)
+class _Refused(Exception):
+    fault: Fault
+
+
+@dataclass
+class _Supervisors:
+    """The supervisor's networks, for a Blender that has none of our libraries."""
+
+    requests: IO[bytes]
+    replies: IO[bytes]
+
+    def begin(self, recipe: Recipe, surface: Mesh) -> None:
+        pass
+
+    def compute(self, recipe: Recipe, drawn: Drawn) -> dict[str, Any]:
+        with guard.clock_paused():
+            wire.send(self.replies, Request(recipe, drawn))
+            answer: dict[str, Any] | Fault = wire.receive(self.requests)
+        if isinstance(answer, Fault):
+            raise _Refused(answer)
+        return answer
 
 
 def serve(requests: IO[bytes], replies: IO[bytes], start: Start) -> None:
     replies.write(wire.GREETING)
     guard.restart_clock(_SECONDS_TO_START)
     studio = Studio(start.renderer)
-    # A Blender that has none of our libraries leaves the networks to its supervisor.
     computes = all(util.find_spec(name) for name in ("onnxruntime", "scipy", "PIL"))
     guard.stop_clock()
     wire.send(replies, Ready(bpy.app.version_string, start.renderer, studio.device))
-    networks = Networks(start.threads) if computes else None
+    networks = Networks(start.threads) if computes else _Supervisors(requests, replies)
     while True:
         job: Job = wire.receive(requests)
         ending = Finished()
@@ -45,7 +69,7 @@ def serve(requests: IO[bytes], replies: IO[bytes], start: Start) -> None:
         wire.send(replies, ending)
 
 
-def _work(job: Job, studio: Studio, networks: Networks | None) -> Iterator[object]:
+def _work(job: Job, studio: Studio, networks: Computer) -> Iterator[object]:
     needs, limits = Needs(), job.limits
     guard.restart_clock(limits.seconds)
     try:
@@ -63,10 +87,14 @@ def _work(job: Job, studio: Studio, networks: Networks | None) -> Iterator[objec
         source = None
         try:
             source = asset.read()
+            if job.hints is not None:
+                source = replace(source, hints=job.hints)
             yield Extracted()
             captured = capture(source, job.recipe, studio, networks)
         except NoSurfaceError as error:
             surfaceless.append(Fault(str(error)))
+        except _Refused as refusal:
+            yield replace(refusal.fault, name=asset.name)
         except Exception as error:
             yield replace(fault_of(error, limits, was_reading=source is None), name=asset.name)
         else:

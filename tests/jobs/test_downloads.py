@@ -94,7 +94,7 @@ def test_the_command_line_tells_resumes_after_a_kill_and_is_then_silent(hub, tmp
     second, third = (subprocess.run(command, capture_output=True, text=True) for _ in range(2))
     assert hub.starts == [0, PART]
     assert second.stdout == third.stdout == f'{{"size": {len(DATA)}}}\n'
-    told = ["tests/tiny", "(2 MB)", hub.url, str(tmp_path), "Going on", "2.10M/2.10M", "Preparing"]
+    told = ["tests/tiny", "(2 MB)", hub.url, str(tmp_path), "Going on", "2.10M/2.10M"]
     assert [words for words in told if words not in second.stderr] == []
     assert third.stderr == ""
 

@@ -11,7 +11,7 @@ from shapes import box, chair, lamp, moved, run, save, subdivided
 from lookalike.core.errors import ModelError
 from lookalike.core.formats.off import write_off
 from lookalike.core.geometry.mesh import Mesh, for_drawing, join, normalise
-from lookalike.core.geometry.upright import TURNS, stance
+from lookalike.core.geometry.upright import TURNS, stances
 from lookalike.core.pictures.loops import ViewSettings, camera_poses, loop_frames
 from lookalike.headless.process.launch import Blender
 from lookalike.headless.workers.jobs import Job, Recipe
@@ -72,7 +72,7 @@ def test_place_size_doubled_and_flipped_faces_change_nothing(worker, tmp_path):
 def test_copies_get_the_same_stance(seed, turn, arbitrary):
     def standing(mesh):
         surface = normalise(mesh)[0]
-        points = normalise(surface.turned(stance(surface)))[0].vertices.astype(float)
+        points = normalise(surface.turned(stances(surface).likeliest))[0].vertices.astype(float)
         return np.array([points.mean(axis=0), (points**2).mean(axis=0), (points**3).mean(axis=0)])
 
     copy = moved(LOPSIDED, seed) if arbitrary else LOPSIDED.turned(turn)
@@ -83,7 +83,7 @@ def test_copies_get_the_same_stance(seed, turn, arbitrary):
     "mesh", [Mesh(np.eye(3), np.array([[0, 1, 2]])), box(size=(1, 1e-5, 1e-5))]
 )
 def test_degenerate_shapes_have_a_stance(mesh):
-    rotation = stance(normalise(mesh)[0])
+    rotation = stances(normalise(mesh)[0]).likeliest
     assert rotation @ rotation.T == pytest.approx(np.eye(3), abs=1e-5)
 
 

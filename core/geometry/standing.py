@@ -1,0 +1,110 @@
+"""Deciding which way is up, from what a file or scene says, the geometry and the views."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import LookalikeError
+from .mesh import Array
+from .upright import Stances
+
+Y, Z = (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+# The log odds of an up that a format or a scene states. Only a plain mistake is overruled.
+STATED = 9.0
+_IN_A_SCENE, _AT_AN_ANGLE = 4.0, 2.0
+_ALONG_AN_AXIS = 0.97
+# From these odds on, a hint that wins is taken to be exact.
+_EXACT_FROM = 4.0
+# The geometry is far too sure of itself, and the views know most of what it knows.
+_GEOMETRY_BESIDE_VIEWS, _GEOMETRY_ALONE = 0.15, 0.5
+# A view is drawn if the chance of its stance is at least this. A second view of it adds less.
+_WORTH_A_VIEW, _NEXT_VIEW_WORTH = 0.1, 1 / 3
+_MOST_VIEWS = 6
+
+# From a rotation and the number of a pose, to the view's embedding and log odds of being upright.
+Glance = Callable[[Array, int], tuple[Array, float]]
+
+
+@dataclass(frozen=True)
+class Hint:
+    """Log `odds` that the unit vector `up` is up."""
+
+    up: Sequence[float]
+    odds: float
+
+
+def scene_hints(up: Any) -> list[Hint]:
+    """For a mesh in its own coordinates, in which its scene's up is `up`, if that is known."""
+    if up is None:
+        return []
+    try:
+        direction = np.array(up, float).reshape(3)
+    except (TypeError, ValueError):
+        direction = np.zeros(3)
+    if not 0 < (length := np.linalg.norm(direction)) < np.inf:
+        raise LookalikeError("a mesh's up must be a direction: three numbers, not all zero")
+    direction /= length
+    # An object at an odd angle has been tumbled, or belongs to something that stands straight.
+    odds = _IN_A_SCENE if np.abs(direction).max() > _ALONG_AN_AXIS else _AT_AN_ANGLE
+    # One that was knocked over still has its own Z.
+    return [Hint(direction.tolist(), odds), Hint(Z, _AT_AN_ANGLE)]
+
+
+@dataclass(frozen=True)
+class Belief:
+    """Six rotations (6, 3, 3) that may stand a shape up, and the logits (6,) that each does."""
+
+    frames: Array
+    logits: Array
+
+    @property
+    def upright(self) -> Array:
+        return self.frames[self.logits.argmax()]
+
+
+def first_belief(stances: Stances, votes: Array | None, hints: list[Hint]) -> Belief:
+    """`votes` (6,) are the logits of the loop views, if their model gives any."""
+    frames, support = stances.frames.copy(), np.zeros(6)
+    for hint in sorted(hints, key=lambda one: one.odds):
+        nearest = (stances.frames[:, 2] @ hint.up).argmax()
+        support[nearest] += hint.odds
+        # The own axes of a running animal or a leaning ladder are tilted.
+        if hint.odds >= _EXACT_FROM:
+            frames[nearest] = _levelled(stances.frames[nearest], np.array(hint.up))
+    if votes is not None:
+        return Belief(frames, support + votes + _GEOMETRY_BESIDE_VIEWS * stances.logits)
+    # Geometry alone cannot be trusted with a direction that nothing else speaks for.
+    is_open = (support > 0) | (not hints)
+    return Belief(frames, np.where(is_open, support + _GEOMETRY_ALONE * stances.logits, -np.inf))
+
+
+def look_around(belief: Belief, poses: int, glance: Glance) -> tuple[Belief, Array]:
+    """Look at the likeliest stances until one is plain. Also gives the unit upright descriptor.
+
+    That is the mean of the views' embeddings, each stance weighted by how likely it then is. So a
+    shape without a clear up, such as a sword, is described as it stands in either way.
+    """
+    embeddings: list[list[Array]] = [[] for _ in belief.frames]
+    evidence: list[list[float]] = [[] for _ in belief.frames]
+    while True:
+        seen = np.array(list(map(len, evidence)))
+        logits = belief.logits + [np.mean(own or 0) for own in evidence]
+        chances = np.exp(logits - np.logaddexp.reduce(logits))
+        worth = np.where(seen < poses, chances * _NEXT_VIEW_WORTH**seen, 0)
+        if seen.sum() >= poses and (worth.max() < _WORTH_A_VIEW or seen.sum() >= _MOST_VIEWS):
+            break
+        best = worth.argmax()
+        embedding, uprightness = glance(belief.frames[best], seen[best])
+        embeddings[best].append(embedding)
+        evidence[best].append(uprightness)
+    pooled = chances[seen > 0] @ np.array([np.mean(own, axis=0) for own in embeddings if own])
+    return Belief(belief.frames, logits), (pooled / np.linalg.norm(pooled)).astype(np.float32)
+
+
+def _levelled(frame: Array, up: Array) -> Array:
+    """`frame` tipped so that `up` is its Z."""
+    across = frame[0] - up * (frame[0] @ up)
+    across /= np.linalg.norm(across)
+    return np.array([across, np.cross(up, across), up])
