@@ -1,59 +1,68 @@
-"""What each part of the shipped shape model adds on a labelled folder, before re-ranking."""
+"""What each learned part of the shipped models adds, before re-ranking.
+
+DATA must stand along Z. The upright views are drawn along that, so finding up is measured apart.
+"""
 
 import argparse
-import tempfile
+import sys
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import torch
+from torch.nn.functional import normalize
 
-from lookalike.core.learning.datasets import find_dataset, find_files
-from lookalike.core.learning.metrics import descriptor_metrics
-from lookalike.core.learning.train_settings import PRESETS
-from lookalike.core.models.default_models import default_model
-from lookalike.core.models.runtime import open_network
-from lookalike.core.training.mlvcnn import SkipPath
-from lookalike.headless.learning.training import features_recipe, train_unlabelled
-from lookalike.headless.learning.workshop import Workshop, stack
+from lookalike.core.descriptors.upright import join
+from lookalike.core.learning.datasets import find_dataset
+from lookalike.core.learning.metrics import rank, retrieval_metrics
+from lookalike.core.training.shipped_upright import fit_upright
+from lookalike.headless.learning.workshop import Workshop
+
+sys.path.append(str(Path(__file__).parents[1] / "scripts"))
+from shape_lessons import Lessons
 
 
-def through(model, assets):
-    head, rows = open_network(model), []
-    for asset in assets:
-        given = dict(zip(("vectors", "maps"), asset.arrays("features"), strict=True))
-        inputs = {
-            slot.name: given[slot.name][None].astype(np.float32) for slot in head.get_inputs()
-        }
-        rows.append(head.run(None, inputs)[0][0])
-    return np.stack(rows)
+def cosines(rows):
+    return (normalize(rows) @ normalize(rows).T).numpy()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="the meshes that the model was trained on")
-    parser.add_argument("data", type=Path)
-    arguments, settings, workshop = parser.parse_args(), PRESETS["unlabelled"], Workshop()
-    recipe, trunk = features_recipe(settings, workshop)
-    corpus = workshop.make(find_files(arguments.corpus.resolve()), recipe, trunk.name)
-    assets, labels = workshop.labelled(find_dataset(arguments.data.resolve()), recipe, trunk.name)
-    vectors = torch.from_numpy(stack(assets, "features")).float()
-    whitened = SkipPath(settings.views, vectors.shape[2], settings.head.embedding)
-    whitened.whiten(torch.from_numpy(stack(corpus, "features")).float().mean(1))
-    with tempfile.TemporaryDirectory() as headless:
-        train_unlabelled(
-            arguments.corpus,
-            headless,
-            replace(settings, head=replace(settings.head, loop_head=False)),
-        )
-        for name, rows in {
-            "mean of the frozen view network": vectors.mean(1).numpy(),
-            "the same, whitened": whitened(vectors).detach().numpy(),
-            "trained, loop head off": through(Path(headless), assets),
-            "shipped": through(default_model("shape"), assets),
+    parser.add_argument("corpus", type=Path, help="the meshes that the models were fitted on")
+    parser.add_argument("scratch", type=Path, help="as for scripts/rebuild_shape_model.py")
+    parser.add_argument("data", type=Path, nargs="+", help="only test folders count, if any")
+    arguments = parser.parse_args()
+    scratch = arguments.scratch.resolve()
+    lessons = Lessons(arguments.corpus.resolve(), scratch, Workshop(cache=scratch / "cache"))
+    examples = lessons.upright_examples()
+    upright, wordless = fit_upright(examples), fit_upright(replace(examples, words=None))
+    loops = lessons.fit_loops(upright)
+    torch.set_grad_enabled(False)
+    means = (
+        lessons.loop_features(lessons.files)[0].float().mean((0, 1)),
+        normalize(examples.standing, dim=2).mean((0, 1)),
+    )
+    for dataset in (find_dataset(folder.resolve()) for folder in arguments.data):
+        files = list(filter(dataset.is_test, dataset.files)) or dataset.files
+        vectors, maps = (part.float() for part in lessons.loop_features(files))
+        seen = lessons.upright_vectors(files)
+        whole, votes = loops(vectors, maps)
+        skipped, stood = loops.skip(vectors, votes), cosines(upright(seen)[0].mean(1))
+        for name, scores in {
+            "Loops: mean of frozen DINOv2": cosines(vectors.mean(1) - means[0]),
+            "Loops: skip path, without the votes": cosines(loops.skip(vectors, 0 * votes)),
+            "Loops: skip path": cosines(skipped),
+            "Loops: with the loop head": cosines(whole),
+            "Upright: mean of frozen SigLIP 2": cosines(normalize(seen, dim=2).mean(1) - means[1]),
+            "Upright: projected, without the names": cosines(wordless(seen)[0].mean(1)),
+            "Upright: projected": stood,
+            "Joined, without the loop head": join(cosines(skipped), stood),
+            "Joined": join(cosines(whole), stood),
         }.items():
-            metrics = descriptor_metrics(rows / np.linalg.norm(rows, axis=1, keepdims=True), labels)
-            print(f"{name}: NN {metrics['nn']:.1f}, mAP {metrics['map']:.1f}")
+            metrics = retrieval_metrics(rank(-scores), list(map(dataset.label, files)))
+            print(f"{dataset.root.name}, {name}: NN {metrics['nn']:.1f}, mAP {metrics['map']:.1f}")
+        ups = lessons.ups(files)
+        print(f"Up by the geometry: {(ups == 2).float().mean():.0%}", end=", ")
+        print(f"by the votes: {(votes.argmax(1) == ups).float().mean():.0%}")
 
 
 if __name__ == "__main__":

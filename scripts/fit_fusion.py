@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from lookalike.core.descriptors.both import ShapeAndPose
+from lookalike.core.descriptors.upright import join
 from lookalike.core.formats.off import read_off, write_off
 from lookalike.core.geometry.mesh import normalise
 from lookalike.core.learning.metrics import retrieval_metrics
@@ -72,9 +73,12 @@ def main():
         )
 
     def measure(fuse):
+        def combine(shape, upright, pose):
+            return fuse(join(shape, upright), pose)
+
         scores = []
         for rows, names in sets:
-            orders = leave_one_out(rows, fuse, rerank=True)
+            orders = leave_one_out(rows, combine, rerank=True)
             scores.append(retrieval_metrics(orders, names)["map"])
         print(fuse, "rigid {:.1f}, posed {:.1f}".format(*scores), flush=True)
         return scores

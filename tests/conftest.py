@@ -81,19 +81,19 @@ def old_run(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def _first_release_index(old_run, library, tmp_path_factory):
+def first_release_index(old_run, library, tmp_path_factory):
     folder = tmp_path_factory.mktemp("first_release")
     old_run("index", library / "lamp", "--index", folder)
     return folder
 
 
 @pytest.fixture
-def outdated(_first_release_index, library, tmp_path):
+def outdated(first_release_index, library, tmp_path):
     """Three lamps and their index with the models of release 0.1.0, which a test may change."""
     from lookalike.headless import api
 
     root = shutil.copytree(library / "lamp", tmp_path / "lamps")
-    folder = shutil.copytree(_first_release_index, tmp_path / "Zoë's index")
+    folder = shutil.copytree(first_release_index, tmp_path / "Zoë's index")
     api.move_library(library / "lamp", root, folder)
     return root, folder
 

@@ -102,9 +102,28 @@ def test_the_shipped_graph_with_bound_weights_matches_torch(views):
 
 def test_the_gpu_form_of_the_network_is_within_tolerance(views):
     model = ShapeModel(default_model("shape"))
-    on_cpu = model.describe(views)
+    on_cpu, _ = model.describe(views)
     model._trunk = onnxruntime.InferenceSession(dequantised(default_model("shape") / "trunk.onnx"))
-    assert 0.98 < model.describe(views) @ on_cpu < 0.99999
+    assert 0.98 < model.describe(views)[0] @ on_cpu < 0.99999
+
+
+@torch.no_grad()
+def test_our_siglip_is_the_published_one_and_survives_rounding(views):
+    source = CHECKPOINTS["siglip2-base"]
+    published = transformers.SiglipVisionModel.from_pretrained(
+        source.repository, revision=source.revision
+    )
+    grey = views[:6, 2:194, 2:194].copy()
+    pixels = torch.from_numpy(grey)[:, None].expand(-1, 3, -1, -1) / 127.5 - 1
+    exact = published(pixels, interpolate_pos_encoding=True).pooler_output
+    ours, _ = load_trunk("siglip2-base", 192, 0)(torch.from_numpy(grey[:2]))
+    assert torch.allclose(ours, exact[:2], atol=1e-3)
+    network = default_model("upright") / "trunk.onnx"
+    # Views of one shape are much alike, so this is about what sets them apart.
+    mean = exact.mean(0)
+    for form, least in ((network, 0.9), (dequantised(network), 0.95)):
+        (made,) = onnxruntime.InferenceSession(form).run(["vectors"], {"views": grey})
+        assert cosines(made - mean.numpy(), exact - mean).mean() > least
 
 
 def test_exported_resnet_matches_torch(views, tmp_path):

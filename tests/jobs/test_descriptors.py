@@ -13,6 +13,8 @@ from shapes import add_object, chair, counts, lamp, obj_text, other_model, run, 
 from lookalike.core.files import ROOT
 from lookalike.core.formats import formats
 from lookalike.core.formats.off import write_off
+from lookalike.core.models.default_models import default_model
+from lookalike.core.models.model_folder import read_manifest, write_manifest
 from lookalike.headless import api
 from lookalike.headless.workers.supervisor import Supervisor
 
@@ -119,6 +121,29 @@ def test_replacing_a_model_computes_its_descriptor_alone(own, recipes, tmp_path)
     api.migrate(index, models=other)
     assert [[name[:5] for name in products] for products in recipes] == [["pose@"]] * 5
     assert matches(index, root / "lamp" / "lamp0.off") == before
+
+
+def test_upright_views_join_only_a_shape_model_that_asks_for_them(own, tmp_path):
+    root, index = own
+    alone = other_model("shape", tmp_path / "alone")
+    write_manifest(alone, read_manifest(alone) | {"joined_by": []})
+    query = write_off(tmp_path / "query.off", chair(1.5))
+
+    def scores(place):
+        return {match.name: match.score for match in matches(place, query)}
+
+    joined = scores(index)
+    with pytest.raises(api.LookalikeError, match="works alone"):
+        api.migrate(index, models=[alone, default_model("upright")])
+    api.migrate(index, models=alone)
+    api.index_folders(root / "chair", tmp_path / "new", models=alone)
+    assert (
+        set(api.info(index).models) == set(api.info(tmp_path / "new").models) == {"shape", "pose"}
+    )
+    assert len(list((index / "models").iterdir())) == 2
+    assert scores(index)["chair0"] == scores(tmp_path / "new")["chair0"] != joined["chair0"]
+    api.migrate(index)
+    assert scores(index) == pytest.approx(joined, abs=1e-3)
 
 
 def test_keys_survive_edits_moves_and_absences_but_copies_get_their_own(own, scene, tmp_path):

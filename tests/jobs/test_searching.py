@@ -14,7 +14,7 @@ from lookalike.core.descriptors.both import combine
 from lookalike.core.formats.off import write_off
 from lookalike.core.geometry.mesh import Y_TO_Z
 from lookalike.core.learning import metrics
-from lookalike.core.search.ranking import rank
+from lookalike.core.search.ranking import MAX_GAP, rank
 from lookalike.core.search.sources import leave_one_out
 from lookalike.headless import api
 
@@ -146,6 +146,16 @@ def test_reranking_keeps_scores_and_puts_a_copy_first(seed, count):
     assert (order[0], sorted(order)) == (count - 1, list(range(count)))
     alone = rank(query, {kind: rows[:1] for kind, rows in assets.items()}, False, combine)[1]
     assert scores[0] == pytest.approx(alone[0], abs=1e-5)
+
+
+@given(seed=st.integers(0, 10**6), width=st.integers(3, 12))
+def test_reranking_lifts_no_poor_match_over_a_good_one(seed, width):
+    rows = unit(np.random.default_rng(seed).normal(size=(150, width)))
+    order, scores = rank({"shape": rows[0]}, {"shape": rows[1:]}, True, lambda shape: shape)
+    shown = scores[order]
+    best_to_come = np.maximum.accumulate(shown[::-1])[::-1]
+    assert (best_to_come - shown).max() <= MAX_GAP + 1e-6
+    assert (shown >= best_to_come / 2).all()
 
 
 def test_reranking_follows_a_class_round_a_bend():

@@ -5,6 +5,7 @@ change in them. `released_descriptors.npz` was written by release 0.1.0, and mus
 """
 
 import hashlib
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,8 @@ from shapes import box, chair, drum, lamp, moved, table
 from lookalike.core.formats.off import write_off
 from lookalike.core.geometry.mesh import join
 from lookalike.core.geometry.upright import WEIGHTS
-from lookalike.core.models.default_models import with_defaults
+from lookalike.core.index.models import index_models
+from lookalike.core.index.store import read_store
 from lookalike.headless.workers.jobs import Job, Recipe
 
 SHAPES = {
@@ -28,16 +30,18 @@ SHAPES = {
 RELEASED = Path(__file__).with_name("released_descriptors.npz")
 
 
-def describe(worker, path):
-    recipe = Recipe.of(with_defaults({}), ["shape", "pose", "views", "stance"])
+def describe(worker, path, models):
+    recipe = Recipe.of(models, [*models, "views", "stance"])
     ((_, made),) = worker.run(Job(str(path), recipe)).assets
     views = made.pop("views")
     return made | {"views": views.reshape(len(views), 7, 28, 7, 28).mean(axis=(2, 4))}
 
 
 @pytest.mark.parametrize("name", SHAPES)
-def test_the_shipped_descriptors_are_those_that_were_released(worker, tmp_path, name):
-    made = describe(worker, write_off(tmp_path / "a.off", SHAPES[name]))
+def test_the_first_models_give_what_they_gave(worker, first_release_index, tmp_path, name):
+    with closing(read_store(first_release_index)) as store:
+        models = index_models(store)
+    made = describe(worker, write_off(tmp_path / "a.off", SHAPES[name]), models)
     with np.load(RELEASED) as released:
         assert made["stance"] == pytest.approx(released[f"{name} stance"], abs=2e-3)
         assert np.abs(made["views"] - released[f"{name} views"]).mean() < 0.15
