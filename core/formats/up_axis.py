@@ -29,5 +29,5 @@ def up_hints(mesh: Mesh, path: Path) -> list[Hint]:
         odds[0] += _SIGNED
     if len(mesh.vertices):
         low, high = mesh.bounds()
-        odds += _RESTING * (np.abs(low[1:]) < 0.005 * (high - low).max())
+        odds[np.abs(low[1:]) < 0.005 * (high - low).max()] += _RESTING
     return [Hint(Y, float(odds[0])), Hint(Z, float(odds[1]))]

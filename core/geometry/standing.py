@@ -63,6 +63,9 @@ class Belief:
     def upright(self) -> Array:
         return self.frames[self.logits.argmax()]
 
+    def logit_of(self, up: Sequence[float]) -> float:
+        return float(self.logits[(self.frames[:, 2] @ up).argmax()])
+
 
 def first_belief(stances: Stances, votes: Array | None, hints: list[Hint]) -> Belief:
     """`votes` (6,) are the logits of the loop views, if their model gives any."""
@@ -76,8 +79,9 @@ def first_belief(stances: Stances, votes: Array | None, hints: list[Hint]) -> Be
     if votes is not None:
         return Belief(frames, support + votes + _GEOMETRY_BESIDE_VIEWS * stances.logits)
     # Geometry alone cannot be trusted with a direction that nothing else speaks for.
-    is_open = (support > 0) | (not hints)
-    return Belief(frames, np.where(is_open, support + _GEOMETRY_ALONE * stances.logits, -np.inf))
+    if hints:
+        support[support == 0] = -np.inf
+    return Belief(frames, support + _GEOMETRY_ALONE * stances.logits)
 
 
 def look_around(belief: Belief, poses: int, glance: Glance) -> tuple[Belief, Array]:
@@ -90,7 +94,7 @@ def look_around(belief: Belief, poses: int, glance: Glance) -> tuple[Belief, Arr
     evidence: list[list[float]] = [[] for _ in belief.frames]
     while True:
         seen = np.array(list(map(len, evidence)))
-        logits = belief.logits + [np.mean(own or 0) for own in evidence]
+        logits = belief.logits + [np.mean(own) if own else 0 for own in evidence]
         chances = np.exp(logits - np.logaddexp.reduce(logits))
         worth = np.where(seen < poses, chances * _NEXT_VIEW_WORTH**seen, 0)
         if seen.sum() >= poses and (worth.max() < _WORTH_A_VIEW or seen.sum() >= _MOST_VIEWS):

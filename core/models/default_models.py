@@ -37,11 +37,15 @@ def named_models(folders: Iterable[Path | str]) -> dict[str, Path]:
         kind = read_manifest(folder)["descriptor"]
         if models.setdefault(kind, folder) != folder:
             raise ModelError(f"{models[kind]} and {folder} are both {kind} models; name only one")
+    check_joins(models)
+    return models
+
+
+def check_joins(models: dict[str, Path]) -> None:
     for kind, folder in models.items():
         host = models.get(DESCRIPTORS[kind].joins)
         if host and kind not in joined_by(host):
             raise ModelError(f"{host} works alone, so {folder} would not be used")
-    return models
 
 
 def with_defaults(models: dict[str, Path], kinds: Iterable[str] = DESCRIPTORS) -> dict[str, Path]:

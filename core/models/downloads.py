@@ -107,7 +107,7 @@ def fetch_file(checkpoint: str, name: str) -> Path:
     except OSError as error:
         raise ModelError(
             f"cannot save {name} ({_megabytes(content.size)}) in {path.parent}: {error.strerror}. "
-            "Make room there and run this again, or set HF_HOME to another folder"
+            "Mend that and run this again, or set HF_HOME to another folder"
         ) from error
     return path
 
@@ -186,7 +186,8 @@ def _append_rest(url: str, partial: Path, size: int) -> None:
 def _cannot_download(url: str, cause: str) -> ModelError:
     return ModelError(
         f"cannot download {url} ({cause}). Connect to the internet and run this again, which goes "
-        "on where it stopped; or pass --model a model folder from another machine"
+        "on where it stopped; or copy Hugging Face's cache from another machine, or pass --model "
+        "for each of the models in an index from there"
     )
 
 

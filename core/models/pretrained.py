@@ -8,7 +8,7 @@ from .runtime import import_onnxruntime, network_source
 
 # Which of a network's products with weights need more than eight bits: DINOv2's patch embedding
 # and first MLP product, and SigLIP's patch embedding and first layer.
-_DELICATE = {"dinov2": slice(0, 4, 3), "siglip2": slice(0, 5)}
+_DELICATE = {"dinov2": (0, 3), "siglip2": (0, 1, 2, 3, 4)}
 
 
 def bind_weights(graph: Path, weights: Path, out: Path) -> None:
@@ -77,4 +77,4 @@ def _delicate_nodes(network: str, trunk: str) -> list[str]:
     constants = {tensor.name for tensor in graph.initializer}
     products = [node for node in graph.node if node.op_type == "MatMul"]
     names = [node.name for node in products if node.input[1] in constants]
-    return names[_DELICATE.get(trunk.partition("-")[0], slice(0))]
+    return [names[place] for place in _DELICATE.get(trunk.partition("-")[0], ())]

@@ -55,6 +55,10 @@ class UprightViews:
     size: int
     poses: Sequence[Sequence[float]]
 
+    def __post_init__(self) -> None:
+        if not (self.poses and np.shape(self.poses)[1:] == (2,) and 28 <= self.size <= 448):
+            raise ModelError("upright views need poses of two angles each, and 28 to 448 pixels")
+
     def directions(self) -> Array:
         """(v, 3) from the shape to each camera. The front is -Y."""
         turn, height = np.radians(self.poses).T

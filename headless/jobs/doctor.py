@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from ...core.descriptors.table import DESCRIPTORS
 from ...core.errors import LookalikeError
+from ...core.files import SHIPPED
 from ...core.models.default_models import default_model
+from ...core.models.model_folder import joined_by
 from ..places import PathLike
 from ..process.launch import SYSTEM_LIBRARIES_REMEDY, Blender
 from ..workers.supervisor import Supervisor
@@ -36,7 +38,10 @@ def doctor(blender: PathLike | None = None) -> Iterator[Check]:
         has_gl = worker.about.renderer == "offscreen"
         remedy = f"Cycles draws the same views, more slowly. {SYSTEM_LIBRARIES_REMEDY}"
         yield Check("GL", has_gl, worker.about.device, "" if has_gl else remedy, required=False)
-    for kind in DESCRIPTORS:
+    for kind, row in DESCRIPTORS.items():
+        # An add-on that was built with a trained shape model has no upright one.
+        if row.joins and kind not in joined_by(SHIPPED / row.joins):
+            continue
         try:
             folder = default_model(kind)
             DESCRIPTORS[kind].load(folder, 1)

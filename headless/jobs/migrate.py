@@ -12,7 +12,8 @@ from ...core.index.libraries import list_libraries
 from ...core.index.models import copy_model, index_models, is_whole, staged_name, switch_models
 from ...core.index.store import Store, write_store
 from ...core.limits import Limits
-from ...core.models.default_models import named_models, with_defaults
+from ...core.models.default_models import check_joins, named_models, with_defaults
+from ...core.models.model_folder import joined_by
 from ...core.models.upgrades import upgraded_models
 from ...core.search.reader import save_cache
 from ..places import PathLike, absolute_all, index_folder
@@ -49,6 +50,14 @@ def migrate(
             chosen = upgraded_models(old)
         else:
             chosen = named | with_defaults(named, named or DESCRIPTORS)
+        # What joined a model that is replaced does not join its successor unasked.
+        unwanted = [
+            kind
+            for kind in old.keys() - chosen
+            if (other := chosen.get(DESCRIPTORS[kind].joins)) and kind not in joined_by(other)
+        ]
+        if any(DESCRIPTORS[kind].joins for kind in chosen):
+            check_joins(old | chosen)
         copies = {
             kind: place / "models" / copy_model(folder, place) for kind, folder in chosen.items()
         }
@@ -67,8 +76,6 @@ def migrate(
             report = plan.report
             if not allow_removals:
                 _check_complete(store, {k: new[k] for k in new.keys() & old.keys()}, report)
-            # What joined a model that is replaced does not join its successor unasked.
-            unwanted = [kind for kind in old.keys() - chosen if DESCRIPTORS[kind].joins in new]
             switch_models(store, {kind: folder.name for kind, folder in new.items()}, unwanted)
         save_cache(store)
         remove_other_models(place, store.setting("models").values())

@@ -248,7 +248,7 @@ def _answers(
         # A row of copies is also asked as one of them.
         asked = [
             (reader, {kind: made[name_of(kind)] for kind in kinds[reader]})
-            for name_of in (str, of_single)
+            for name_of in (lambda kind: kind, of_single)
             for reader, _, made in sightings
             if made.keys() >= set(map(name_of, kinds[reader]))
         ]

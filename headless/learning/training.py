@@ -21,6 +21,7 @@ from ...core.learning.datasets import (
 )
 from ...core.learning.train_settings import PRESETS, TrainSettings
 from ...core.models.default_models import default_model
+from ...core.models.downloads import fetch_weights
 from ...core.models.model_folder import MANIFEST, NETWORK, TRUNK, read_manifest, write_manifest
 from ...core.outputs import METRICS, check_model_output
 from ...core.spectral.features import DEFAULT_FEATURES
@@ -128,6 +129,8 @@ def features_recipe(settings: TrainSettings, workshop: Workshop) -> tuple[Recipe
     """What to make of each shape, and the folder of the frozen view network if there is one."""
     views = {"shape": settings.views}
     if settings.fine_tune:
+        # Here, where a download is announced, and before an hour of rendering.
+        fetch_weights(settings.trunk)
         return Recipe(["views"], views=views), None
     network = (settings.trunk, settings.views.size, settings.tokens)
     folder = workshop.cache_folder / f"trunk-{fingerprint(VERSION, network)}"
@@ -139,6 +142,7 @@ def features_recipe(settings: TrainSettings, workshop: Workshop) -> tuple[Recipe
             if is_same and not own["fine_tune"]:
                 shutil.copyfile(default_model("shape") / TRUNK, partial / TRUNK)
             else:
+                fetch_weights(settings.trunk)
                 workshop.run_torch(tasks.ExportTrunk(settings, partial / TRUNK))
     return Recipe(["features"], {"shape": folder}, views), folder
 

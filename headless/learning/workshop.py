@@ -63,10 +63,9 @@ class Workshop:
         hints: list[Hint] | None = None,
     ) -> list[Cached]:
         """The recipe's products for each asset. `networks` identifies the models that it uses."""
-        views = list(
-            map(asdict, [*recipe.views.values(), *recipe.upright.values(), *(hints or [])])
-        )
-        folder = self.cache_folder / fingerprint(VERSION, recipe.products, views, networks)
+        settings: list[Any] = [*recipe.views.values(), *recipe.upright.values(), *(hints or [])]
+        key = fingerprint(VERSION, recipe.products, list(map(asdict, settings)), networks)
+        folder = self.cache_folder / key
         with closing(LocalPool(Blender.find(self.blender), self.jobs)) as pool:
             jobs = [Job(str(path), recipe, hints=hints) for path in files]
             assets, failures = cache_products(jobs, folder, pool, partial(self.progress, "Reading"))

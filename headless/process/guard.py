@@ -4,6 +4,7 @@ import faulthandler
 import os
 import signal
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -14,8 +15,7 @@ import numpy as np
 
 from ...core.limits import Limits
 
-# The seconds that the clock was last started with.
-_allowance = 1e6
+_deadline = 0.0
 
 
 def limit_memory(limits: Limits) -> None:
@@ -47,8 +47,9 @@ def _claim_blas_buffers() -> None:
 
 def restart_clock(seconds: float) -> None:
     """This watchdog needs no interpreter lock, so it also ends a hang inside an importer."""
-    global _allowance
-    seconds = _allowance = min(seconds, 1e6)
+    global _deadline
+    seconds = min(seconds, 1e6)
+    _deadline = time.monotonic() + seconds
     faulthandler.dump_traceback_later(seconds, exit=True, file=2)
     if sys.platform != "win32":
         # This tells a slow file from a stalled share or a suspended machine. Python writes the
@@ -68,7 +69,8 @@ def stop_clock() -> None:
 
 @contextmanager
 def clock_paused() -> Iterator[None]:
-    """Waiting for another process is not this one's time. The clock then starts afresh."""
+    """Waiting for another process is not this one's time."""
+    left = max(_deadline - time.monotonic(), 0.1)
     stop_clock()
     yield
-    restart_clock(_allowance)
+    restart_clock(left)

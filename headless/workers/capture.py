@@ -12,11 +12,12 @@ from ...bpy_render.traits import asset_traits
 from ...core.assets import Facts
 from ...core.descriptors.table import of_single
 from ...core.geometry.mesh import Y_TO_Z, Array, Mesh, for_drawing, normalise
-from ...core.geometry.standing import first_belief, look_around
+from ...core.geometry.standing import Y, Z, first_belief, look_around
 from ...core.geometry.upright import stances
 from .jobs import Captured, Drawn, Recipe
 from .networks import VOTES
 
+_WITHIN_45_DEGREES = 0.7
 _NO_SURFACE = Mesh(np.zeros((0, 3)), np.zeros((0, 3), np.int32))
 
 
@@ -32,7 +33,8 @@ def capture(source: SourceAsset, recipe: Recipe, studio: Studio, networks: Compu
     surface, size = normalise(source.mesh)
     traits = asset_traits(source, surface, size) if "traits" in recipe.products else {}
     networks.begin(recipe, surface)
-    drawn, made, y_up = Drawn(surface, {}, traits=traits), {}, False
+    made: dict[str, Any] = {}
+    drawn, y_up = Drawn(surface, {}, traits=traits), False
     if recipe.views or recipe.upright or "thumbnail" in recipe.products:
         drawn, made, y_up = _draw(source, drawn, recipe, studio, networks)
     rest = replace(recipe, products=[name for name in recipe.products if name not in made])
@@ -81,15 +83,15 @@ def _draw(
             views[name] = studio.upright_views(simple, settings, prior.upright)
     if "thumbnail" not in recipe.products:
         return replace(drawn, views=views), made, False
-    picture, upright = source.preview, _as_filed(belief.upright)
+    picture = source.preview
     if picture is None:
-        picture = studio.thumbnail(source.mesh, upright)
-    y_up = not source.states_up and upright is Y_TO_Z
+        picture = studio.thumbnail(source.mesh, _as_filed(belief.upright))
+    y_up = not source.states_up and belief.logit_of(Y) > belief.logit_of(Z)
     return replace(drawn, views=views, picture=picture), made, y_up
 
 
 def _as_filed(upright: Array) -> Array:
     """A file that stands along Z or Y knows its front, and its exact up, better than we do."""
-    if upright[2, 2] > 0.7:
+    if upright[2, 2] > _WITHIN_45_DEGREES:
         return np.eye(3)
-    return Y_TO_Z if upright[2, 1] > 0.7 else upright
+    return Y_TO_Z if upright[2, 1] > _WITHIN_45_DEGREES else upright

@@ -106,7 +106,7 @@ class Drawn:
 
 @dataclass(frozen=True)
 class Request:
-    """A worker that lacks our libraries asks its supervisor for products, or else their fault."""
+    """A worker that lacks our libraries asks its supervisor. The answer is products, or a fault."""
 
     recipe: Recipe
     drawn: Drawn

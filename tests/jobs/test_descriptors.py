@@ -136,6 +136,8 @@ def test_upright_views_join_only_a_shape_model_that_asks_for_them(own, tmp_path)
     with pytest.raises(api.LookalikeError, match="works alone"):
         api.migrate(index, models=[alone, default_model("upright")])
     api.migrate(index, models=alone)
+    with pytest.raises(api.LookalikeError, match="works alone"):
+        api.migrate(index, models=default_model("upright"))
     api.index_folders(root / "chair", tmp_path / "new", models=alone)
     assert (
         set(api.info(index).models) == set(api.info(tmp_path / "new").models) == {"shape", "pose"}

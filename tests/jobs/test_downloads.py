@@ -150,5 +150,5 @@ def test_a_write_that_fails_is_named_and_the_next_run_goes_on(hub):
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
     limited = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, {(PART, usual[1])})"
     done = subprocess.run([sys.executable, "-c", limited + COMMAND], capture_output=True, text=True)
-    assert (done.returncode, "File too large. Make room" in done.stderr) == (1, True)
+    assert (done.returncode, "File too large. Mend that" in done.stderr) == (1, True)
     assert (fetch_weights("tiny").read_bytes() == DATA, hub.starts) == (True, [0, PART])
