@@ -73,7 +73,32 @@ class StoredQuery:
     entry: Entry
 
 
-Query = MeshQuery | FileQuery | StoredQuery
+@dataclass(frozen=True)
+class WordsQuery:
+    """What an asset looks like, or what it is called."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class PictureQuery:
+    """A photo, painting, screenshot or drawing, as a PNG, JPEG or WebP file."""
+
+    path: Path
+
+
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
+
+ShapeQuery = MeshQuery | FileQuery | StoredQuery
+Query = ShapeQuery | WordsQuery | PictureQuery
+
+
+@dataclass(frozen=True)
+class Tag:
+    """`score` is 1 for a tag that a person gave, and else how sure the suggestion is."""
+
+    tag: str
+    score: float
 
 
 @dataclass(frozen=True)
@@ -107,7 +132,10 @@ class Origin:
 
 @dataclass(frozen=True)
 class Options:
-    """With `fold`, a model's versions and exports are one result. `leave_out` drops assets."""
+    """With `fold`, a model's versions and exports are one result. `leave_out` drops assets.
+
+    `words` steer a query that is a shape or a picture.
+    """
 
     k: int = 10
     by: str = DEFAULT
@@ -115,6 +143,7 @@ class Options:
     filters: Filters = field(default_factory=Filters)
     fold: bool = False
     leave_out: list[Origin] = field(default_factory=list)
+    words: str = ""
 
     def __post_init__(self) -> None:
         if self.k < 1:
