@@ -43,8 +43,8 @@ def export_graph(
     return model
 
 
-def trunk_graph(trunk: Trunk, size: int) -> onnx.ModelProto:
-    views = torch.zeros(2, size, size, dtype=torch.uint8)
+def trunk_graph(trunk: Trunk, size: int, coloured: bool = False) -> onnx.ModelProto:
+    views = torch.zeros((2, size, size, 3) if coloured else (2, size, size), dtype=torch.uint8)
     return export_graph(trunk, {"views": views}, ["vectors", "maps"], fold=False)
 
 
@@ -54,9 +54,9 @@ def export_trunk(trunk: Trunk, name: str, size: int, out: Path) -> None:
         compact(Path(folder, "full.onnx"), name, out)
 
 
-def export_empty_trunk(trunk: Trunk, size: int, out: Path) -> None:
+def export_empty_trunk(trunk: Trunk, size: int, out: Path, coloured: bool = False) -> None:
     """The graph without the pretrained weights, for `pretrained.bind_weights` to fill."""
-    model, pretrained = trunk_graph(trunk, size), trunk.state_dict()
+    model, pretrained = trunk_graph(trunk, size, coloured), trunk.state_dict()
     for slot in model.graph.initializer:
         if slot.name in pretrained:
             slot.ClearField("raw_data")

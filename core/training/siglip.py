@@ -120,7 +120,7 @@ class Pooling(nn.Module):
 
 
 class Siglip(nn.Module):
-    """Grey views (b, size, size) to vectors (b, 768) and feature maps (b, 768, 2, 2).
+    """Views (b, size, size), or with 3 colours last, to vectors (b, 768) and maps (b, 768, 2, 2).
 
     It looks at every patch: it does much of its work in those of the background.
     """
@@ -143,12 +143,15 @@ class Siglip(nn.Module):
 
     def forward(self, views: Tensor) -> tuple[Tensor, Tensor]:
         model, embeddings = self.vision_model, self.vision_model.embeddings
-        cells = views.reshape(-1, self.grid, PATCH, self.grid, PATCH).transpose(2, 3)
-        patches = cells.flatten(3).flatten(1, 2).float() / 127.5 - 1
         projection = embeddings.patch_embedding
+        weight = projection.weight.permute(0, 2, 3, 1)
+        if views.ndim == 3:
+            weight = weight.sum(3, keepdim=True)
+        cells = views.reshape(-1, self.grid, PATCH, self.grid, PATCH * weight.shape[3])
+        patches = cells.transpose(2, 3).flatten(3).flatten(1, 2).float() / 127.5 - 1
         trained = embeddings.position_embedding.weight.T.reshape(1, WIDTH, _TRAINED_GRID, -1)
         positions = functional.interpolate(trained, self.grid, mode="bicubic")[0].flatten(1).T
-        tokens = patches @ projection.weight.sum(1).flatten(1).T + (positions + projection.bias)
+        tokens = patches @ weight.flatten(1).T + (positions + projection.bias)
         tokens = model.post_layernorm(model.encoder.layers(tokens))
         maps = tokens.mT @ (map_shares(self.grid, views.device) / self.grid**2)
         return model.head(tokens), maps.unflatten(2, (MAP_GRID, MAP_GRID))
