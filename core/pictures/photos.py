@@ -1,0 +1,165 @@
+"""A user's photo, painting, screenshot or drawing, as the square that a view network takes."""
+
+import struct
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+from unittest.mock import patch
+
+import numpy as np
+from PIL import (
+    ExifTags,
+    Image,
+    ImageFile,
+    ImageOps,
+    JpegImagePlugin,
+    PngImagePlugin,
+    WebPImagePlugin,
+)
+
+from ..errors import UnusableFileError
+from ..geometry.mesh import Array
+
+# The largest camera sensors have just over 200.
+MAX_MEGAPIXELS = 250
+_READERS: dict[bytes, type[ImageFile.ImageFile]] = {
+    b"\x89PNG\r\n\x1a\n": PngImagePlugin.PngImageFile,
+    b"\xff\xd8\xff": JpegImagePlugin.JpegImageFile,
+    b"WEBP": WebPImagePlugin.WebPImageFile,
+}
+_OTHER_FORMATS = {
+    b"GIF8": "GIF",
+    b"BM": "BMP",
+    b"II*\0": "TIFF",
+    b"MM\0*": "TIFF",
+    b"8BPS": "Photoshop",
+    b"v/1\x01": "OpenEXR",
+    b"%PDF": "PDF",
+    b"%!PS": "PostScript",
+    b"<svg": "SVG",
+    b"ftypheic": "HEIC",
+    b"ftypavif": "AVIF",
+}
+_DECODING_ERRORS = (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error)
+# The content is looked for at this many times the final size or more, so that a crop stays sharp.
+_OVERSAMPLING = 6
+# Levels, of 255, by which a plain border may vary. JPEG's noise stays below it.
+_PLAIN = 12
+# The share of a plain border that may be specks, or content that touches the edge.
+_STRAY = 0.01
+_BLANK = 3
+_NEARLY_WHITE = 230
+_MARGIN = 0.04
+
+
+def load_picture(path: Path, size: int) -> Array:
+    """(size, size, 3) uint8 from a PNG, JPEG or WebP file, whatever its suffix."""
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise UnusableFileError(f"the picture cannot be read: {error.strerror}") from error
+    with (
+        file,
+        # Pillow warns of damaged metadata, and its own limit refuses some cameras' pictures.
+        warnings.catch_warnings(action="ignore"),
+        patch.object(Image, "MAX_IMAGE_PIXELS", None),
+    ):
+        try:
+            image = _decode(file, _OVERSAMPLING * size)
+        except _DECODING_ERRORS as error:
+            raise UnusableFileError(f"the picture is damaged or cut short ({error})") from error
+        except MemoryError as error:
+            raise UnusableFileError("the picture needs more memory than there is") from error
+    return np.array(_square(_flatten(image), size))
+
+
+def _decode(file: BinaryIO, side: int) -> Image.Image:
+    """Upright and RGBA. A large picture is shrunk, but its longer side stays `side` or more."""
+    # Image.open would hide what is wrong with a damaged header.
+    image: Image.Image = _reader(file)(file)
+    if image.width * image.height > MAX_MEGAPIXELS * 1e6:
+        raise UnusableFileError(
+            f"the picture has {image.width:,} × {image.height:,} pixels, which is over the limit "
+            f"of {MAX_MEGAPIXELS} megapixels; scale it down"
+        )
+    factor = _shrinking(image, side)
+    image.draft(None, (max(1, image.width // factor), max(1, image.height // factor)))
+    image.load()
+    exif = _exif(image)
+    image = _eight_bits(image).convert("RGBA")
+    image = image.reduce(_shrinking(image, side))
+    image.info = {"exif": exif.tobytes()}
+    return ImageOps.exif_transpose(image) or image
+
+
+def _shrinking(image: Image.Image, side: int) -> int:
+    return max(1, max(image.size) // side)
+
+
+def _exif(image: Image.Image) -> Image.Exif:
+    """The orientation alone. A picture with damaged metadata is taken as it lies."""
+    exif, tag = Image.Exif(), ExifTags.Base.Orientation
+    with suppress(*_DECODING_ERRORS):
+        if (orientation := image.getexif().get(tag)) in range(1, 9):
+            exif[tag] = int(orientation)
+    return exif
+
+
+def _reader(file: BinaryIO) -> type[ImageFile.ImageFile]:
+    start = file.read(16)
+    file.seek(0)
+    if not start:
+        raise UnusableFileError("the file is empty")
+    # Containers name their format after their length.
+    if start.startswith(b"RIFF"):
+        start = start[8:]
+    elif start[4:8] == b"ftyp":
+        start = start[4:]
+    for signature, reader in _READERS.items():
+        if start.startswith(signature):
+            return reader
+    for signature, name in _OTHER_FORMATS.items():
+        if start.startswith(signature):
+            raise UnusableFileError(f"the file's format is {name}; save it as PNG, JPEG or WebP")
+    raise UnusableFileError("the file is not a PNG, JPEG or WebP picture")
+
+
+def _eight_bits(image: Image.Image) -> Image.Image:
+    """Pillow scales 16-bit colour as it reads, but would clip 16-bit grey."""
+    if not image.mode.startswith("I"):
+        return image
+    levels = np.asarray(image)
+    grey = Image.fromarray((levels >> 8).astype(np.uint8))
+    if "transparency" in image.info:
+        grey.putalpha(Image.fromarray(levels != image.info["transparency"]))
+    return grey
+
+
+def _flatten(image: Image.Image) -> Image.Image:
+    """On white, or on grey if what is visible is itself nearly white."""
+    pixels = np.asarray(image)
+    alpha = pixels[..., 3]
+    white = alpha[pixels[..., :3].min(axis=2) >= _NEARLY_WHITE].sum()
+    is_white = white > 0.9 * alpha.sum()
+    page = Image.new("RGB", image.size, "grey" if is_white else "white")
+    page.paste(image, mask=image)
+    return page
+
+
+def _square(image: Image.Image, size: int) -> Image.Image:
+    pixels = np.asarray(image)
+    if np.ptp(pixels, axis=(0, 1)).max() <= _BLANK:
+        raise UnusableFileError("the picture is blank")
+    border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    colour = np.median(border, axis=0).astype(np.int16)
+    is_content = np.abs(pixels - colour).max(axis=2) > _PLAIN
+    inner = size
+    if is_content.any() and (np.abs(border - colour).max(axis=1) > _PLAIN).mean() <= _STRAY:
+        image = image.crop(Image.fromarray(is_content).getbbox())
+        inner = size - 2 * round(_MARGIN * size)
+    width, height = (max(1, round(side * inner / max(image.size))) for side in image.size)
+    page = Image.new("RGB", (size, size), tuple(colour.tolist()))
+    shrunk = image.resize((width, height), Image.Resampling.BICUBIC)
+    page.paste(shrunk, ((size - width) // 2, (size - height) // 2))
+    return page
