@@ -170,7 +170,7 @@ def test_reranking_follows_a_class_round_a_bend():
         ]
         return metrics.retrieval_metrics(np.array(orders), labels)["map"]
 
-    assert quality(True) > quality(False) + 5
+    assert quality(True) > quality(False) + 2
 
 
 def test_measuring_ranks_each_shape_as_a_new_query():

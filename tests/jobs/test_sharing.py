@@ -64,7 +64,7 @@ def test_info_and_removing_a_library(own, tmp_path):
     (summary,) = run("info", "--index", index)
     assert [(one["assets"], one["files"]) for one in summary["libraries"]] == [(9, 9), (1, 2)]
     assert (set(summary["models"]), summary["failed"][0]["reason"]) == (
-        {"shape", "pose"},
+        {"shape", "upright", "pose"},
         "the file is empty",
     )
     assert run("library", "remove", root, "--index", index)[0]["assets"] == 1
@@ -98,7 +98,7 @@ def test_migrating_is_explicit_and_the_old_model_serves_meanwhile(own, tmp_path)
         assert (scores()[0], len(scores())) == (1, 9)
         assert scores() != before
     assert api.info(index).models["shape"]["views"]["tilt"] == 40
-    assert (len(list(index.glob("models/*"))), list(index.glob("migrating*"))) == (2, [])
+    assert (len(list(index.glob("models/*"))), list(index.glob("migrating*"))) == (3, [])
     assert api.index_folders(root, index, models=other).unchanged == 9
 
 
@@ -164,7 +164,7 @@ def test_snapshots_share_their_models(own, tmp_path):
         api.publish(share, index)
         return len(list(share.rglob("model.json")))
 
-    assert [published_models() for _ in range(2)] == [2, 2]
+    assert [published_models() for _ in range(2)] == [3, 3]
     api.migrate(index, models=other_model("pose", tmp_path / "other"))
-    assert [published_models() for _ in range(3)] == [3, 3, 2]
+    assert [published_models() for _ in range(3)] == [4, 4, 3]
     assert all(check.ok for check in api.verify(share))
