@@ -16,6 +16,7 @@ from lookalike.core.index.libraries import add_library
 from lookalike.core.index.models import index_models, settle_models
 from lookalike.core.index.store import read_store, write_store
 from lookalike.core.index.vectors import load_vectors
+from lookalike.core.index.words import save_words
 from lookalike.core.search.matches import find_matches
 from lookalike.core.search.queries import Options
 from lookalike.core.search.ranking import similarity
@@ -62,9 +63,10 @@ def build(source, folder, count):
                 )
                 store.sql.executemany(
                     "INSERT INTO assets VALUES (?, ?, 'file', '', '', ?, 1, 1, 1, 1, 0, "
-                    "'[]', ?, '[]')",
+                    "'[]', ?, '[]', '[]', '')",
                     [(id, id, id % 1000, f"{id:016x}") for id in ids],
                 )
+                save_words(store.sql, "assets.id > ?", start)
                 made = perturbed(real, BATCH, start + 1)
                 store.sql.executemany(
                     "INSERT INTO descriptors VALUES (?, ?, ?)",

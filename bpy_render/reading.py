@@ -39,6 +39,8 @@ class SourceAsset:
     kind: str = "file"
     name: str = ""
     catalog_id: str = ""
+    tags: list[str] = field(default_factory=list)
+    description: str = ""
     preview: Array | None = None
     unit: float = 1.0
     # What speaks for which way is up, and whether that is the word of the format.
@@ -126,6 +128,8 @@ def find_assets(
             kind=_kind_of(block),
             name=block.name if block else "",
             catalog_id=block.asset_data.catalog_id if is_marked else "",
+            tags=[tag.name for tag in block.asset_data.tags] if is_marked else [],
+            description=block.asset_data.description if is_marked else "",
             preview=_preview(block) if is_marked else None,
             unit=metres,
             hints=up_hints(model.mesh, path),

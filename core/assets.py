@@ -17,6 +17,7 @@ class Facts:
     a unit of a .blend file. `y_up` is set when a format has no up axis and the shape appears to
     stand along Y; it is for display and import. `members` names the objects that make up the
     asset, in a .blend file or a split one. All the rest is of the model alone, without `left_out`.
+    `tags` and `description` are those that a marked asset was given in Blender.
     """
 
     kind: str
@@ -28,6 +29,8 @@ class Facts:
     y_up: bool
     members: list[str]
     left_out: list[LeftOut] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    description: str = ""
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,14 @@ class DamagedIndexError(IndexFolderError):
         self.damage, self.remedy = damage, remedy
 
 
+class TagsError(IndexFolderError):
+    """The file of users' tags cannot be used. No repair can make it again."""
+
+    def __init__(self, fault: str, remedy: str) -> None:
+        super().__init__(f"{fault}; {remedy}")
+        self.fault, self.remedy = fault, remedy
+
+
 class IncompleteMigrationError(LookalikeError):
     """An index keeps its models, because `count` files cannot be read, such as `example`."""
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-FIRST_RELEASE = "9a32579"
+RELEASES = {"0.1.0": "9a32579", "0.2.0": "9a681cc"}
 ROOT = Path(__file__).parents[1]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
@@ -62,22 +62,31 @@ def own(library, index, tmp_path):
     return root, folder
 
 
-@pytest.fixture(scope="session")
-def old_run(tmp_path_factory):
-    """Runs the command line of release 0.1.0, and returns its JSON."""
+def released_command(release, tmp_path_factory):
+    """Runs the command line of a release, and returns its JSON."""
     from shapes import run
 
     if not (ROOT / ".git").exists():
         pytest.skip("needs the repository's history")
     package = tmp_path_factory.mktemp("released") / "lookalike"
-    archive = ["git", "archive", FIRST_RELEASE, "core", "bpy_render", "headless"]
+    archive = ["git", "archive", RELEASES[release], "core", "bpy_render", "headless"]
     with tarfile.open(fileobj=BytesIO(subprocess.check_output(archive, cwd=ROOT))) as files:
         files.extractall(package, filter="data")
     (package / "__init__.py").touch()
     environment = os.environ | {"PYTHONPATH": str(package.parent)}
     version = [sys.executable, "-m", "lookalike.headless.cli", "--version"]
-    assert subprocess.check_output(version, env=environment).split()[-1] == b"0.1.0"
+    assert subprocess.check_output(version, env=environment).split()[-1] == release.encode()
     return lambda *words, **options: run(*words, env=environment, **options)
+
+
+@pytest.fixture(scope="session")
+def old_run(tmp_path_factory):
+    return released_command("0.1.0", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def second_run(tmp_path_factory):
+    return released_command("0.2.0", tmp_path_factory)
 
 
 @pytest.fixture(scope="session")

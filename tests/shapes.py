@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -158,6 +159,18 @@ def run(*words, status=0, env=None):
 
 def counts(report):
     return report.added, report.updated, report.unchanged, report.removed
+
+
+def worded_names(index, text, limit=100, passing=None):
+    """The strength of each asset that has words of the text, best first."""
+    from lookalike.core.index.store import read_store
+    from lookalike.core.search.reader import load_entries
+    from lookalike.core.search.wording import worded
+
+    with closing(read_store(index)) as store, store.consistent():
+        found = worded(store, text, limit, passing)
+        names = [entry.name for entry in load_entries(store, found.ids.tolist())]
+    return dict(zip(names, found.strengths.round(2).tolist(), strict=True))
 
 
 def contents(folder):

@@ -28,7 +28,7 @@ FORMATS = {
 }
 # Raise a format's number when a change may give its files other assets, facts, descriptors or
 # thumbnails. The next run of `index` then reads them again.
-REVISIONS = dict.fromkeys(FORMATS.values(), 2)
+REVISIONS = dict.fromkeys(FORMATS.values(), 2) | {"Blender": 3}
 # Models and archives that cannot be read. Indexing counts them, so that nobody wonders.
 _UNREAD = """
     .max .ma .mb .c4d .3ds .3dm .skp .lwo .lws .lxo .ztl .zpr .hip .hipnc .hiplc .bgeo

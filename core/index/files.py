@@ -18,6 +18,7 @@ from ..stamps import stamp_of
 from .keys import provisional_key
 from .libraries import Library, list_libraries
 from .store import Store
+from .words import save_words
 
 _COLUMNS = "id, path, stamp, digest, dependencies, failure, reader, split, revision, rules"
 
@@ -128,14 +129,24 @@ def load_assets(store: Store, record: FileRecord) -> list[Asset]:
 
 
 def load_asset(store: Store, id: int) -> Asset:
-    kind, name, catalog_id, triangles, *size, unit, y_up, members, left_out = store.sql.execute(
+    *row, members, left_out, tags, description = store.sql.execute(
         "SELECT kind, name, catalog_id, triangles, size_x, size_y, size_z, unit, y_up, members, "
-        "left_out FROM assets WHERE id = ?",
+        "left_out, tags, description FROM assets WHERE id = ?",
         (id,),
     ).fetchone()
-    dropped = [LeftOut(*pair) for pair in store.parse(left_out)]
+    kind, name, catalog_id, triangles, *size, unit, y_up = row
     facts = Facts(
-        kind, name, catalog_id, triangles, size, unit, bool(y_up), store.parse(members), dropped
+        kind,
+        name,
+        catalog_id,
+        triangles,
+        size,
+        unit,
+        bool(y_up),
+        store.parse(members),
+        [LeftOut(*pair) for pair in store.parse(left_out)],
+        store.parse(tags),
+        description,
     )
     return Asset(facts, load_descriptors(store, id), load_thumbnail(store, id))
 
@@ -191,7 +202,7 @@ def save_file(
     for asset in reading.assets:
         facts = asset.facts
         id = store.sql.execute(
-            "INSERT INTO assets VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO assets VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 file,
                 facts.kind,
@@ -204,11 +215,14 @@ def save_file(
                 json.dumps(facts.members),
                 provisional_key(store, library, path, facts),
                 json.dumps([[one.name, one.reason] for one in facts.left_out]),
+                json.dumps([_storable(tag) for tag in facts.tags]),
+                _storable(facts.description),
             ),
         ).lastrowid
         store.sql.execute("INSERT INTO unsettled VALUES (?)", (id,))
         _save_descriptors(store, id or 0, asset)
         _save_thumbnail(store, id or 0, asset.thumbnail)
+    save_words(store.sql, "file = ?", file)
 
 
 def add_descriptors(store: Store, record: FileRecord, assets: list[Asset]) -> None:

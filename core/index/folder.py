@@ -10,6 +10,7 @@ from ..descriptors.table import DESCRIPTORS
 
 DATABASE = "index.sqlite"
 LOCK = "writer.lock"
+TAGS = "user-tags.json"
 # In a published index, this file names the current snapshot.
 POINTER = "current.json"
 
@@ -59,7 +60,7 @@ def remove_index(folder: Path) -> None:
     """Remove a snapshot or a staging folder. What is in use or is not ours stays behind."""
     remove_other_models(folder, ())
     _remove(folder / "models", [])
-    own = [folder / name for name in (DATABASE, f"{DATABASE}-journal", LOCK)]
+    own = [folder / name for name in (DATABASE, f"{DATABASE}-journal", LOCK, TAGS)]
     _remove(folder, own + cache_files(folder))
 
 

@@ -15,6 +15,7 @@ from . import schema
 from .folder import DATABASE
 from .libraries import read_state
 from .store import START_AGAIN, Store
+from .words import are_words_sound, save_words
 
 # The setting that lists the libraries which have not been seen whole since a repair.
 INCOMPLETE = "incomplete libraries"
@@ -48,6 +49,9 @@ def database_damage(store: Store) -> str:
         for (state,) in store.sql.execute("SELECT state FROM libraries"):
             read_state(store, state)
         count = len(_unsound_files(store))
+        with store.consistent():
+            if not count and store.format >= 3 and not are_words_sound(store.sql):
+                return "its words are garbled"
     except DamagedIndexError as error:
         return error.damage
     except (sqlite3.DatabaseError, ValueError) as error:
@@ -67,6 +71,7 @@ def salvage(folder: Path) -> None:
             with new.sql:
                 new.upgrade()
                 _drop_unsound_rows(new)
+                save_words(new.sql, "1")
         replace_file(Path(scratch, DATABASE), folder / DATABASE)
 
 
@@ -101,8 +106,9 @@ def _copy_sound_rows(old: sqlite3.Connection, new: Store, folder: Path) -> None:
         raise IndexFolderError(
             f"{folder / DATABASE} no longer says what its libraries and models are; {START_AGAIN}"
         ) from error
-    with suppress(sqlite3.DatabaseError):
-        copy("spare_keys")
+    for table in ("spare_keys", "renamed_keys"):
+        with suppress(sqlite3.DatabaseError):
+            copy(table)
     for file in range(1, last + 1):
         try:
             for table, condition in _ROWS_OF_A_FILE.items():
@@ -117,7 +123,7 @@ def _unsound_files(store: Store) -> set[int]:
         "SELECT id FROM files WHERE NOT json_valid(dependencies) "
         "OR (failure = '' AND id NOT IN (SELECT file FROM assets)) "
         "UNION SELECT file FROM assets LEFT JOIN thumbnails ON asset = id WHERE image IS NULL "
-        "OR NOT json_valid(members) OR NOT json_valid(left_out)"
+        "OR NOT json_valid(members) OR NOT json_valid(left_out) OR NOT json_valid(tags)"
     )
     unsound = {file for (file,) in rows}
     rows = store.sql.execute(

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from ..assets import Facts
 from .libraries import Library, list_libraries
 from .store import Store
+from .tags import spare_lost_keys
 
 _COPIES_TRIED = 50
 _OF_ITS_PATH = "library = ? AND path = ?"
@@ -42,10 +43,14 @@ def settle_keys(store: Store) -> None:
         "CROSS JOIN assets ON assets.id = asset CROSS JOIN files ON files.id = file"
     )
     waiting, taken = [_Unsettled(*row) for row in rows], set()
+    if waiting:
+        spare_lost_keys(store)
     for find in (_same_file, _same_content, _same_path):
         left = []
         for asset in waiting:
             if key := find(store, asset):
+                if key != asset.key and asset.key not in taken:
+                    _note_renaming(store, asset.key, key)
                 taken.add(key)
                 _give(store, asset, key)
                 store.sql.execute("DELETE FROM spare_keys WHERE key = ?", (key,))
@@ -63,6 +68,15 @@ def settle_keys(store: Store) -> None:
             os.path.lexists(roots[i] / path) for i, path in twins
         )
         _give(store, asset, _new_key() if asset.key in taken else asset.key, not may_inherit)
+
+
+def _note_renaming(store: Store, former: str, key: str) -> None:
+    """A key that was only borrowed from the asset's path still stands for its own asset."""
+    store.sql.execute(
+        "REPLACE INTO renamed_keys SELECT :former, :key "
+        "WHERE NOT EXISTS (SELECT 1 FROM spare_keys WHERE key = :former)",
+        {"former": former, "key": key},
+    )
 
 
 def _give(store: Store, asset: _Unsettled, key: str, is_final: bool = True) -> None:

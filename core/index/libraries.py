@@ -10,6 +10,7 @@ from ..choosing.rules import Rules
 from ..errors import DamagedIndexError
 from ..files import fingerprint, replacing, user_folder
 from .store import Store
+from .words import save_words
 
 _WITNESSES = 16
 
@@ -113,6 +114,8 @@ def add_library(store: Store, root: Path) -> Library:
     for inner in libraries:
         if inner.root.is_relative_to(root):
             _take_over(store, library, inner)
+    # The assets that it took over have more folders above them now.
+    save_words(store.sql, "library = ?", library.id)
     save_state(store, library)
     return library
 

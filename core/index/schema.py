@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 
 from ..files import fingerprint
+from . import words
 
 # A new index takes every step, so that it is the same as one that was migrated.
 _TO_FORMAT_1 = """
@@ -85,14 +86,32 @@ CREATE TRIGGER keep_keys BEFORE DELETE ON files BEGIN
         old.digest, kind, name FROM assets WHERE file = old.id;
 END;
 """
-_STEPS = [_TO_FORMAT_1, _TO_FORMAT_2]
+_TO_FORMAT_3 = f"""
+ALTER TABLE assets ADD COLUMN tags TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE assets ADD COLUMN description TEXT NOT NULL DEFAULT '';
+-- Revision 3 adds only those two. Only marked assets have them, and these all have a catalog id.
+UPDATE files SET revision = 3 WHERE revision = 2 AND path LIKE '%.blend'
+    AND id NOT IN (SELECT file FROM assets WHERE catalog_id != '');
+CREATE VIRTUAL TABLE words USING {words.COLUMNS};
+CREATE TRIGGER drop_words AFTER DELETE ON assets BEGIN DELETE FROM words WHERE rowid = old.id; END;
+-- The keys that moved assets had until they were recognised. Users may have tagged them by those.
+CREATE TABLE renamed_keys (former TEXT PRIMARY KEY, key TEXT NOT NULL) WITHOUT ROWID;
+"""
+_STEPS = [_TO_FORMAT_1, _TO_FORMAT_2, _TO_FORMAT_3]
 FORMAT = len(_STEPS)
 
-# These hide format 1's tables, so that all code that reads sees format 2. Nothing is written.
-_FORMAT_1_VIEWS = {
-    "files": "*, 1 AS revision, '' AS rules",
-    "assets": f"*, {_FIRST_KEY} AS key, '[]' AS left_out",
-    "thumbnails": "*, NULL AS checksum",
+_UNTAGGED = "'[]' AS tags, '' AS description"
+_NONE_RENAMED = "'' AS former, '' AS key WHERE 0"
+# These hide an older format's tables, so that all code that reads sees the newest, but for its
+# `words`. Nothing is written.
+_VIEWS = {
+    1: {
+        "files": "*, 1 AS revision, '' AS rules FROM main.files",
+        "assets": f"*, {_FIRST_KEY} AS key, '[]' AS left_out, {_UNTAGGED} FROM main.assets",
+        "thumbnails": "*, NULL AS checksum FROM main.thumbnails",
+        "renamed_keys": _NONE_RENAMED,
+    },
+    2: {"assets": f"*, {_UNTAGGED} FROM main.assets", "renamed_keys": _NONE_RENAMED},
 }
 
 
@@ -108,15 +127,17 @@ def upgrade(sql: sqlite3.Connection, to: int = FORMAT) -> None:
     for step in _STEPS[format_of(sql) : to]:
         for statement in _statements(step):
             sql.execute(statement)
+        if step == _TO_FORMAT_3:
+            words.save_words(sql, "1")
     sql.execute(f"PRAGMA user_version = {to}")
 
 
 def present_as_newest(sql: sqlite3.Connection, format: int) -> None:
     _define_first_key(sql)
-    for table, columns in _FORMAT_1_VIEWS.items():
+    for table in _VIEWS[1]:
         sql.execute(f"DROP VIEW IF EXISTS temp.{table}")
-        if format == 1:
-            sql.execute(f"CREATE TEMP VIEW {table} AS SELECT {columns} FROM main.{table}")
+    for table, rows in _VIEWS.get(format, {}).items():
+        sql.execute(f"CREATE TEMP VIEW {table} AS SELECT {rows}")
 
 
 def columns_of(sql: sqlite3.Connection) -> set[tuple[str, str]]:

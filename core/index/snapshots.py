@@ -17,6 +17,7 @@ from .cache_files import saved_cache_files
 from .folder import (
     DATABASE,
     POINTER,
+    TAGS,
     remove_index,
     remove_other_models,
     snapshot_folders,
@@ -63,6 +64,8 @@ def publish(store: Store, target: Path) -> Path:
         partial.mkdir()
         for file in [store.folder / DATABASE, *saved_cache_files(store)]:
             shutil.copyfile(file, partial / file.name)
+        with suppress(FileNotFoundError):
+            shutil.copyfile(store.folder / TAGS, partial / TAGS)
     # Where the libraries lie as seen from here finds them again on a share mounted elsewhere.
     nearby = {}
     for library in list_libraries(store):

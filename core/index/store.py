@@ -4,10 +4,10 @@ import json
 import os
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from ..errors import DamagedIndexError, IndexFolderError
@@ -21,6 +21,8 @@ START_AGAIN = (
 )
 _PUBLISH_AGAIN = "verify the index that it was published from, and publish again"
 
+Value = TypeVar("Value")
+
 
 class Store:
     """An open index folder. Use `read_store` or `write_store` to get one."""
@@ -31,6 +33,8 @@ class Store:
         self.published = published
         self.nearby: dict[str, str] = {}
         self.found_roots: dict[int, Path] = {}
+        # What readers have worked out, and keep for as long as the store is open.
+        self.notes: dict[str, Any] = {}
         self.remedy = _PUBLISH_AGAIN if published else _REPAIR
         # An empty host keeps a Windows share's "//server" in the path, as SQLite requires.
         before_drive = "/" if folder.drive.endswith(":") else ""
@@ -88,6 +92,14 @@ class Store:
 
     def set_setting(self, name: str, value: Any) -> None:
         self.sql.execute("REPLACE INTO settings VALUES (?, ?)", (name, json.dumps(value)))
+
+    def remembered(self, name: str, inputs: object, compute: Callable[[], Value]) -> Value:
+        """The result of `compute`, which is kept until `inputs` or the database change."""
+        (version,) = self.sql.execute("PRAGMA data_version").fetchone()
+        state = version, self.sql.total_changes, inputs
+        if name not in self.notes or self.notes[name][0] != state:
+            self.notes[name] = state, compute()
+        return self.notes[name][1]
 
     def count_assets(self) -> int:
         return int(self.sql.execute("SELECT count(*) FROM assets").fetchone()[0])

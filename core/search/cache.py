@@ -114,7 +114,8 @@ class SearchCache:
         # Whatever is wrong with a cache, the remedy is the same: build it again from the store.
         with suppress(OSError, RuntimeError, ValueError, EOFError, MemoryError, zipfile.BadZipFile):
             with np.load(self._path("columns.npz")) as saved:
-                arrays = dict(saved)
+                # Up to format 2, the names were among the columns.
+                arrays = {name: saved[name] for name in saved if name != "names"}
             every_row = np.arange(len(arrays["ids"]), dtype=np.int32)
             vectors, rows = {}, {}
             for kind in self._models:

@@ -14,7 +14,8 @@ from ..files import is_storable
 class Entry:
     """An asset in an index. See `Facts` for `kind`, `size`, `unit`, `y_up` and `left_out`.
 
-    Its `key` stays the same when it is read again or moved, and its `id` does not.
+    Its `key` stays the same when it is read again or moved, and its `id` does not. `tags` are
+    those from Blender and those that users added, without those that users removed.
     """
 
     id: int
@@ -29,6 +30,8 @@ class Entry:
     unit: float
     y_up: bool
     left_out: tuple[LeftOut, ...]
+    tags: tuple[str, ...]
+    description: str
 
 
 @dataclass(frozen=True)
@@ -106,7 +109,8 @@ class Filters:
     """Limits on a search's results. Those left at their defaults let everything through.
 
     `library` is a library's folder, or that folder's name. `catalog` includes those below it.
-    Each word of `name` must occur in the asset's name. Sizes are of the longest side, in metres.
+    Each word of `name` must be a whole word of the asset's name or tags; `*` is a wildcard.
+    Sizes are of the longest side, in metres.
     """
 
     library: str = ""

@@ -17,6 +17,7 @@ from ..index import cache_files
 from ..index.folder import DATABASE, POINTER
 from ..index.libraries import Library, list_libraries
 from ..index.store import Store, read_store
+from ..index.tags import UserTags, user_tags
 from ..index.vectors import load_vectors
 from .queries import Entry, Filters
 from .ranking import Vectors
@@ -42,7 +43,7 @@ class Reader:
     def shortlist(self, query: Vectors, count: int, filters: Filters) -> tuple[Array, Vectors]:
         """See `Source`. Call it within `Store.consistent`."""
         self.cache.refresh()
-        passing = self.cache.columns.select(filters, list_libraries(self.store))
+        passing = self.cache.columns.select(filters, self.store)
         count = min(count, 2 * int(np.count_nonzero(passing)))
         found = [self.cache.nearest(kind, one[None], count, passing) for kind, one in query.items()]
         ids = np.setdiff1d(np.concatenate(found), [-1])
@@ -98,11 +99,13 @@ def load_entries(store: Store, ids: list[int]) -> list[Entry]:
     libraries = {library.id: library for library in list_libraries(store)}
     rows = store.sql.execute(
         "SELECT library, assets.id, assets.key, files.path, name, kind, catalog_id, triangles, "
-        "size_x, size_y, size_z, unit, y_up, left_out FROM json_each(?) AS wanted "
+        "size_x, size_y, size_z, unit, y_up, left_out, tags, description "
+        "FROM json_each(?) AS wanted "
         "CROSS JOIN assets ON assets.id = wanted.value CROSS JOIN files ON files.id = file",
         (str(ids),),
-    )
-    return [_entry(libraries[row[0]], row[1:]) for row in rows]
+    ).fetchall()
+    edits = user_tags(store, [row[2] for row in rows])
+    return [_entry(libraries[row[0]], edits[row[2]], row[1:]) for row in rows]
 
 
 def current_id(store: Store, entry: Entry) -> int:
@@ -127,8 +130,9 @@ def load_members(store: Store, asset: int) -> list[str]:
     return list(json.loads(row[0])) if row else []
 
 
-def _entry(library: Library, row: tuple) -> Entry:
-    id, key, path, name, kind, catalog_id, triangles, x, y, z, unit, y_up, left_out = row
+def _entry(library: Library, edits: UserTags, row: tuple) -> Entry:
+    id, key, path, name, kind, catalog_id, triangles, x, y, z, unit, y_up, *notes = row
+    left_out, tags, description = notes
     return Entry(
         id=id,
         key=key,
@@ -142,4 +146,6 @@ def _entry(library: Library, row: tuple) -> Entry:
         unit=unit,
         y_up=bool(y_up),
         left_out=tuple(LeftOut(*pair) for pair in json.loads(left_out)),
+        tags=edits.applied_to(json.loads(tags)),
+        description=description,
     )

@@ -5,12 +5,13 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ...core.errors import DamagedIndexError, LookalikeError
+from ...core.errors import DamagedIndexError, LookalikeError, TagsError
 from ...core.index import cache_files
 from ...core.index.integrity import database_damage, salvage
 from ...core.index.libraries import list_libraries
 from ...core.index.models import copy_model, index_models, is_whole
 from ...core.index.store import Store, is_published, read_store, write_store, writer_lock
+from ...core.index.tags import all_user_tags
 from ...core.limits import Limits
 from ...core.models.default_models import built_models, default_model, named_models
 from ...core.models.model_folder import model_identity
@@ -84,6 +85,10 @@ def check_store(store: Store) -> Iterator[Check]:
             yield Check(f"{kind} model", True)
         else:
             yield Check(f"{kind} model", False, f"{folder} is missing or damaged", store.remedy)
+    try:
+        all_user_tags(store)
+    except TagsError as error:
+        yield Check("user tags", False, error.fault, error.remedy)
 
 
 def _check(place: Path) -> list[Check]:

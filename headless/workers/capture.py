@@ -54,6 +54,8 @@ def capture(source: SourceAsset, recipe: Recipe, studio: Studio, networks: Compu
         y_up,
         source.members,
         source.left_out,
+        source.tags,
+        source.description,
     )
     return Captured(facts, made)
 

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from shapes import chair, contents, counts, run
+from shapes import chair, contents, counts, run, worded_names
 
 from lookalike.core.formats.off import write_off
 from lookalike.core.outputs import check_model_output
@@ -43,6 +43,9 @@ def test_reading_gives_the_same_answers_and_changes_nothing(stored, name):
     assert api.find_duplicates(folder / name).failed == []
     with api.Searcher(folder / name) as searcher:
         assert searcher.thumbnail(next(searcher.search(queries[0])).results[0]).startswith(b"RIFF")
+    assert worded_names(folder / name, "lamps") == dict.fromkeys(["lamp0", "lamp1", "lamp2"], 1)
+    (line,) = run("search", queries[0], "--index", folder / name, "--name", "table 1")
+    assert [one["name"] for one in line["results"]] == ["table1"]
     assert contents(folder) == before
 
 
@@ -103,7 +106,7 @@ def test_writing_migrates_the_index_whole(stored, old_index, library):
         assert next(open_meanwhile.search(query)).results == results
     # The keys too are those that the snapshot of format 1 shows.
     assert (api.info(old_index).format, found(old_index, query)) == (
-        2,
+        3,
         found(folder / "share", query),
     )
     assert all(check.ok for check in api.verify(old_index))
@@ -139,7 +142,7 @@ def test_a_killed_migration_leaves_format_1(stored, old_index, library, statemen
     assert (killed.returncode, api.info(old_index).format) == (9, 1)
     assert scores([{"results": found(old_index, queries[0])}]) == expected[:1]
     api.move_library(library, library, old_index)
-    assert (api.info(old_index).format, api.info(old_index).assets) == (2, 9)
+    assert (api.info(old_index).format, api.info(old_index).assets) == (3, 9)
 
 
 def test_a_damaged_index_of_format_1_is_repaired(old_index):
