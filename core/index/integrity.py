@@ -15,6 +15,7 @@ from . import schema
 from .folder import DATABASE
 from .libraries import read_state
 from .store import START_AGAIN, Store
+from .tags import RENAMED
 from .words import are_words_sound, save_words
 
 # The setting that lists the libraries which have not been seen whole since a repair.
@@ -106,9 +107,10 @@ def _copy_sound_rows(old: sqlite3.Connection, new: Store, folder: Path) -> None:
         raise IndexFolderError(
             f"{folder / DATABASE} no longer says what its libraries and models are; {START_AGAIN}"
         ) from error
-    for table in ("spare_keys", "renamed_keys"):
-        with suppress(sqlite3.DatabaseError):
-            copy(table)
+    with suppress(sqlite3.DatabaseError):
+        copy("spare_keys")
+    with suppress(sqlite3.DatabaseError):
+        copy("settings", "name GLOB ? AND json_valid(value)", f"{RENAMED}*")
     for file in range(1, last + 1):
         try:
             for table, condition in _ROWS_OF_A_FILE.items():

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from ..assets import Facts
 from .libraries import Library, list_libraries
 from .store import Store
-from .tags import spare_lost_keys
+from .tags import RENAMED, spare_lost_keys
 
 _COPIES_TRIED = 50
 _OF_ITS_PATH = "library = ? AND path = ?"
@@ -71,11 +71,14 @@ def settle_keys(store: Store) -> None:
 
 
 def _note_renaming(store: Store, former: str, key: str) -> None:
-    """A key that was only borrowed from the asset's path still stands for its own asset."""
+    """Users may have tagged the asset by its provisional key.
+
+    One that was only borrowed from the asset's path still stands for its own asset.
+    """
     store.sql.execute(
-        "REPLACE INTO renamed_keys SELECT :former, :key "
+        "REPLACE INTO settings SELECT :prefix || :former, json_quote(:key) "
         "WHERE NOT EXISTS (SELECT 1 FROM spare_keys WHERE key = :former)",
-        {"former": former, "key": key},
+        {"prefix": RENAMED, "former": former, "key": key},
     )
 
 

@@ -86,22 +86,23 @@ CREATE TRIGGER keep_keys BEFORE DELETE ON files BEGIN
         old.digest, kind, name FROM assets WHERE file = old.id;
 END;
 """
+# These are terse, because the text of all definitions only just fits the database's first page.
+# Beyond that it moves to the end of the file, and a file that is cut short could not be repaired.
 _TO_FORMAT_3 = f"""
-ALTER TABLE assets ADD COLUMN tags TEXT NOT NULL DEFAULT '[]';
-ALTER TABLE assets ADD COLUMN description TEXT NOT NULL DEFAULT '';
+ALTER TABLE assets ADD COLUMN tags DEFAULT '[]';
+ALTER TABLE assets ADD COLUMN description DEFAULT '';
 -- Revision 3 adds only those two. Only marked assets have them, and these all have a catalog id.
 UPDATE files SET revision = 3 WHERE revision = 2 AND path LIKE '%.blend'
     AND id NOT IN (SELECT file FROM assets WHERE catalog_id != '');
 CREATE VIRTUAL TABLE words USING {words.COLUMNS};
-CREATE TRIGGER drop_words AFTER DELETE ON assets BEGIN DELETE FROM words WHERE rowid = old.id; END;
--- The keys that moved assets had until they were recognised. Users may have tagged them by those.
-CREATE TABLE renamed_keys (former TEXT PRIMARY KEY, key TEXT NOT NULL) WITHOUT ROWID;
+DROP TRIGGER note_removal;
+CREATE TRIGGER gone AFTER DELETE ON assets BEGIN
+INSERT INTO removed VALUES (old.id); DELETE FROM words WHERE rowid = old.id; END;
 """
 _STEPS = [_TO_FORMAT_1, _TO_FORMAT_2, _TO_FORMAT_3]
 FORMAT = len(_STEPS)
 
 _UNTAGGED = "'[]' AS tags, '' AS description"
-_NONE_RENAMED = "'' AS former, '' AS key WHERE 0"
 # These hide an older format's tables, so that all code that reads sees the newest, but for its
 # `words`. Nothing is written.
 _VIEWS = {
@@ -109,9 +110,8 @@ _VIEWS = {
         "files": "*, 1 AS revision, '' AS rules FROM main.files",
         "assets": f"*, {_FIRST_KEY} AS key, '[]' AS left_out, {_UNTAGGED} FROM main.assets",
         "thumbnails": "*, NULL AS checksum FROM main.thumbnails",
-        "renamed_keys": _NONE_RENAMED,
     },
-    2: {"assets": f"*, {_UNTAGGED} FROM main.assets", "renamed_keys": _NONE_RENAMED},
+    2: {"assets": f"*, {_UNTAGGED} FROM main.assets"},
 }
 
 

@@ -20,6 +20,8 @@ from .store import Store
 
 # Blender's own tags hold 63 bytes.
 MAX_TAG_LENGTH = 63
+# With a moved asset's provisional key, this names the setting that holds its lasting one.
+RENAMED = "key after "
 _FORMAT = 1
 _RECORDS = "lookalike tags"
 _PLACE = ("root", "path", "digest", "kind", "name")
@@ -149,8 +151,12 @@ def _place_of(store: Store, key: str) -> list[str]:
 
 
 def _renamed(store: Store, keys: Iterable[str]) -> dict[str, str]:
-    query = "SELECT former, key FROM renamed_keys WHERE former IN (SELECT value FROM json_each(?))"
-    return dict(store.sql.execute(query, (json.dumps(list(keys)),)))
+    rows = store.sql.execute(
+        "SELECT wanted.value, settings.value FROM json_each(?) AS wanted "
+        "CROSS JOIN settings ON name = ? || wanted.value",
+        (json.dumps(list(keys)), RENAMED),
+    )
+    return {former: store.parse(key) for former, key in rows}
 
 
 def _merged(store: Store, *layers: Records) -> Records:

@@ -12,9 +12,8 @@ from functools import lru_cache
 from ..assets import display_name
 from .spelling import findable_words, fold, split_words
 
-COLUMNS = """fts5(
-    terms, spelled UNINDEXED, tokenize = "ascii tokenchars '_=#'", detail = none, columnsize = 0
-)"""
+# To this tokenizer, all that is not ASCII is part of a word, as the marks of the terms are.
+COLUMNS = "fts5(terms,spelled UNINDEXED,tokenize=ascii,detail=none,columnsize=0)"
 SOURCES = (
     "SELECT assets.id, name, path, catalog_id, description, tags "
     "FROM assets JOIN files ON files.id = file"
@@ -23,17 +22,17 @@ SOURCES = (
 
 def context_term(word: str) -> str:
     """For a word of the folders, the file's name or the description."""
-    return f"_{word}"
+    return f"§{word}"
 
 
 def whole_name_term(name: str) -> str:
     """Only numbers are kept apart, so that "oldcar" is "OldCar", and "1_12" is not "11_2"."""
-    return "=" + "".join(f"_{word}" if word.isdigit() else word for word in split_words(name))
+    return "«" + "".join(f"·{word}" if word.isdigit() else word for word in split_words(name))
 
 
 def catalog_term(catalog_id: str) -> str:
     """It is the id that is stored, because a catalog can be renamed without its assets."""
-    return "#" + "".join(filter(str.isalnum, catalog_id))
+    return "¶" + "".join(filter(str.isalnum, catalog_id))
 
 
 def save_words(sql: sqlite3.Connection, where: str, *values: object, table: str = "words") -> None:

@@ -192,6 +192,14 @@ def test_tags_and_words_outlast_a_repair(own, damage):
     assert len(worded_names(index, "lamp chair table")) == 9
 
 
+def test_the_first_page_alone_still_defines_every_table(store, tmp_path):
+    (tmp_path / "cut").write_bytes((store.folder / "index.sqlite").read_bytes()[:4096])
+    query = "SELECT sql FROM sqlite_master"
+    with closing(sqlite3.connect(tmp_path / "cut")) as cut:
+        cut.execute("PRAGMA writable_schema = ON")
+        assert cut.execute(query).fetchall() == store.sql.execute(query).fetchall()
+
+
 def test_a_damaged_file_of_tags_is_reported_and_left_alone(own, tmp_path):
     _, index = own
     with closing(read_store(index)) as store:
