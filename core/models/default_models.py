@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from .model_folder import (
 from .pretrained import bind_weights, compact
 from .runtime import open_network
 
-# The shipped view network, as a graph without the pretrained weights.
+# A shipped network, as a graph without the pretrained weights.
 EMPTY_TRUNK = "empty-trunk.onnx"
 # In a built model's folder: the identity that it had when it was built.
 _IDENTITY = "identity.txt"
@@ -74,32 +74,49 @@ def default_model(kind: str) -> Path:
         return folder
     if not (shipped / EMPTY_TRUNK).exists():
         return shipped
-    content = b"".join(file.read_bytes() for file in sorted(shipped.iterdir()))
-    folder = user_folder("cache") / "models" / hashlib.sha256(content).hexdigest()[:16]
-    if not _is_intact(folder, shipped):
-        from filelock import FileLock
+    return built_once(shipped, _is_intact, _build)
 
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):
-            # Another process may have built it while this one waited.
-            if not _is_intact(folder, shipped):
-                _build(shipped, folder)
+
+def cache_folder(shipped: Path) -> Path:
+    """Where the model that is built from `shipped` goes."""
+    content = b"".join(file.read_bytes() for file in sorted(shipped.iterdir()))
+    return user_folder("cache") / "models" / hashlib.sha256(content).hexdigest()[:16]
+
+
+def built_once(
+    shipped: Path, is_intact: Callable[[Path, Path], bool], build: Callable[[Path], None]
+) -> Path:
+    """The cache's folder for `shipped`. `build` fills in a copy of that, unless one is intact."""
+    folder = cache_folder(shipped)
+    if is_intact(folder, shipped):
+        return folder
+    from filelock import FileLock
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        # Another process may have built it while this one waited.
+        if not is_intact(folder, shipped):
+            with replacing(folder) as partial:
+                shutil.copytree(shipped, partial, copy_function=shutil.copyfile)
+                partial.chmod(0o755)
+                build(partial)
+                if folder.exists():
+                    shutil.rmtree(folder)
     return folder
 
 
-def _build(shipped: Path, folder: Path) -> None:
-    trunk = read_manifest(shipped)["trunk"]
-    weights = fetch_weights(trunk)
-    LOG.info(f"Preparing {trunk}. This is done once, and can take a minute.")
-    with replacing(folder) as partial:
-        shutil.copytree(shipped, partial, copy_function=shutil.copyfile)
-        partial.chmod(0o755)
-        bind_weights(shipped / EMPTY_TRUNK, weights, partial / EMPTY_TRUNK)
-        compact(partial / EMPTY_TRUNK, trunk, partial / TRUNK)
-        (partial / EMPTY_TRUNK).unlink()
-        _record_identity(partial)
-        if folder.exists():
-            shutil.rmtree(folder)
+def fill_trunk(folder: Path, name: str, weights: Path) -> None:
+    """Replace the folder's empty graph by the network that runs."""
+    LOG.info(f"Preparing {name}. This is done once, and can take a minute.")
+    bind_weights(folder / EMPTY_TRUNK, weights, folder / EMPTY_TRUNK)
+    compact(folder / EMPTY_TRUNK, name, folder / TRUNK)
+    (folder / EMPTY_TRUNK).unlink()
+
+
+def _build(folder: Path) -> None:
+    trunk = read_manifest(folder)["trunk"]
+    fill_trunk(folder, trunk, fetch_weights(trunk))
+    _record_identity(folder)
 
 
 def _is_intact(folder: Path, shipped: Path) -> bool:

@@ -55,8 +55,12 @@ def export_trunk(trunk: Trunk, name: str, size: int, out: Path) -> None:
 
 
 def export_empty_trunk(trunk: Trunk, size: int, out: Path) -> None:
-    """The graph without the pretrained weights, for `pretrained.bind_weights` to fill."""
-    model, pretrained = trunk_graph(trunk, size), trunk.state_dict()
+    save_empty(trunk_graph(trunk, size), trunk, out)
+
+
+def save_empty(model: onnx.ModelProto, network: nn.Module, out: Path) -> None:
+    """Save the graph without the pretrained weights, for `pretrained.bind_weights` to fill."""
+    pretrained = network.state_dict()
     for slot in model.graph.initializer:
         if slot.name in pretrained:
             slot.ClearField("raw_data")

@@ -6,6 +6,7 @@ few tokens dwarf the rest, each token is scaled to its own peak.
 """
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -155,20 +156,29 @@ class Siglip(nn.Module):
 
     def smooth(self) -> None:
         """Call it once the weights are loaded. It changes how they round, and nothing else."""
-        with np.load(RANGES) as ranges:
-            for name in _PRODUCTS:
-                for layer, row in zip(self.layers, ranges[name], strict=True):
-                    layer.smooth(name, torch.from_numpy(row).float())
+        smooth_layers(self.layers, RANGES)
 
-    @torch.no_grad()
     def save_ranges(self, batches: Iterable[Tensor]) -> None:
-        """Measure what `smooth` needs, on a network that has not been smoothed."""
-        seen: list[dict[str, Tensor]] = [{} for _ in self.layers]
-        for layer, own in zip(self.layers, seen, strict=True):
-            layer.seen = own
-        for views in batches:
-            self(views)
-        for layer in self.layers:
-            layer.seen = None
-        rows = {name: torch.stack([own[name] for own in seen]) for name in _PRODUCTS}
-        np.savez_compressed(RANGES, **{name: row.half().numpy() for name, row in rows.items()})
+        save_ranges(self, batches, RANGES)
+
+
+def smooth_layers(layers: list[Layer], path: Path) -> None:
+    with np.load(path) as ranges:
+        for name in _PRODUCTS:
+            for layer, row in zip(layers, ranges[name], strict=True):
+                layer.smooth(name, torch.from_numpy(row).float())
+
+
+@torch.no_grad()
+def save_ranges(network: nn.Module, batches: Iterable[Tensor], path: Path) -> None:
+    """Measure what `smooth_layers` needs, on a network that has not been smoothed."""
+    layers = [module for module in network.modules() if isinstance(module, Layer)]
+    seen: list[dict[str, Tensor]] = [{} for _ in layers]
+    for layer, own in zip(layers, seen, strict=True):
+        layer.seen = own
+    for batch in batches:
+        network(batch)
+    for layer in layers:
+        layer.seen = None
+    rows = {name: torch.stack([own[name] for own in seen]) for name in _PRODUCTS}
+    np.savez_compressed(path, **{name: row.half().numpy() for name, row in rows.items()})
