@@ -1,5 +1,7 @@
 """Measures the ranges of SigLIP 2's text network, and exports its graph without the weights."""
 
+from itertools import cycle
+
 import numpy as np
 import torch
 from safetensors import safe_open
@@ -33,9 +35,7 @@ _OTHERS = (
 def typical_texts():
     things = (SHIPPED / "vocabulary" / "things.txt").read_text(encoding="utf-8").splitlines()
     names = [name for name in things if name][::50]
-    return [_TEMPLATES[n % len(_TEMPLATES)].format(name) for n, name in enumerate(names)] + [
-        *_OTHERS
-    ]
+    return [*map(str.format, cycle(_TEMPLATES), names), *_OTHERS]
 
 
 def main():

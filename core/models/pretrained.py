@@ -7,8 +7,8 @@ from pathlib import Path
 from .runtime import import_onnxruntime, network_source
 
 # Which of a network's products with weights need more than eight bits: DINOv2's patch embedding
-# and first MLP product, SigLIP's patch embedding and first layer, and its text network's first.
-_DELICATE = {"dinov2": (0, 3), "siglip2": (0, 1, 2, 3, 4), "text": (0, 1, 2, 3)}
+# and first MLP product, and SigLIP's patch embedding and first layer. Its text network has none.
+_DELICATE = {"dinov2": (0, 3), "siglip2": (0, 1, 2, 3, 4), "text": ()}
 
 
 def bind_weights(graph: Path, weights: Path, out: Path) -> None:

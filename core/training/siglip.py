@@ -61,13 +61,16 @@ class Layer(nn.Module):
         hidden = hidden * (1 / self.get_buffer("fc2_scale"))
         if not self.has_peaks:
             return tokens + (self._product("fc2", hidden) + self.mlp.fc2.bias)
-        peaks = hidden.amax(2, keepdim=True).clamp(min=1e-3)
+        peaks = self._peaks(hidden).clamp(min=1e-3)
         return tokens + (self._product("fc2", hidden * (1 / peaks)) * peaks + self.mlp.fc2.bias)
 
     def smooth(self, name: str, ranges: Tensor) -> None:
         weights = self._weight(name).detach().abs().amax(0)
         scale = (ranges.clamp(min=1e-3) / weights.clamp(min=1e-4)).sqrt()
         self.get_buffer(f"{name}_scale").copy_(scale)
+
+    def _peaks(self, hidden: Tensor) -> Tensor:
+        return hidden.amax(2, keepdim=True)
 
     def _normalise(self, norm: nn.LayerNorm, product: str, tokens: Tensor) -> Tensor:
         scale = self.get_buffer(f"{product}_scale")

@@ -11,12 +11,18 @@ TEXT_RANGES = SHIPPED / "siglip-text-ranges.npz"
 _LAYERS = 12
 
 
+class TextLayer(Layer):
+    def _peaks(self, hidden: Tensor) -> Tensor:
+        """Here a token's largest value may be a negative one."""
+        return hidden.abs().amax(2, keepdim=True)
+
+
 class SiglipText(nn.Module):
     """The tokens' rows of the vocabulary table (b, 64, 768) to vectors (b, 768)."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.layers: list[Layer] = [Layer(has_peaks=True) for _ in range(_LAYERS)]
+        self.layers: list[Layer] = [TextLayer(has_peaks=True) for _ in range(_LAYERS)]
         self.text_model = group(
             embeddings=group(position_embedding=nn.Embedding(LENGTH, WIDTH)),
             encoder=group(layers=nn.Sequential(*self.layers)),
