@@ -101,7 +101,7 @@ def _exif(image: Image.Image) -> Image.Exif:
     """The orientation alone. A picture with damaged metadata is taken as it lies."""
     exif, tag = Image.Exif(), ExifTags.Base.Orientation
     with suppress(*_DECODING_ERRORS):
-        if (orientation := image.getexif().get(tag)) in range(1, 9):
+        if (orientation := image.getexif().get(tag, 1)) in range(1, 9):
             exif[tag] = int(orientation)
     return exif
 
