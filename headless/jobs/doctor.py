@@ -9,6 +9,7 @@ from ...core.errors import LookalikeError
 from ...core.files import SHIPPED
 from ...core.models.default_models import default_model
 from ...core.models.model_folder import joined_by
+from ...core.models.text_model import TextModel, is_text_model_built, text_model_folder
 from ..places import PathLike
 from ..process.launch import SYSTEM_LIBRARIES_REMEDY, Blender
 from ..workers.supervisor import Supervisor
@@ -26,7 +27,10 @@ class Check:
 
 
 def doctor(blender: PathLike | None = None) -> Iterator[Check]:
-    """Start a Blender and load the default models, fetching them if they are missing."""
+    """Start a Blender and load the default models, fetching them if they are missing.
+
+    The text model is checked only once it is there, since many never search by words.
+    """
     try:
         with closing(Supervisor(Blender.find(blender))) as worker:
             worker.start()
@@ -49,3 +53,14 @@ def doctor(blender: PathLike | None = None) -> Iterator[Check]:
             yield Check(f"{kind} model", False, remedy=str(error))
         else:
             yield Check(f"{kind} model", True, str(folder))
+    if is_text_model_built():
+        yield _check_text_model()
+
+
+def _check_text_model() -> Check:
+    try:
+        folder = text_model_folder(thorough=True)
+        TextModel(folder)
+    except LookalikeError as error:
+        return Check("text model", False, remedy=str(error))
+    return Check("text model", True, str(folder))

@@ -16,6 +16,7 @@ from ...core.files import ROOT, SHIPPED, replacing
 from ...core.geometry.upright import WEIGHTS
 from ...core.models.default_models import named_models, with_defaults
 from ...core.models.model_folder import model_files
+from ...core.models.text_model import SHIPPED_TEXT, text_model_files, text_model_folder
 from ..places import PathLike, absolute, absolute_all
 from .extension_wheels import PLATFORMS, fetch_wheels
 
@@ -82,6 +83,9 @@ def write_zip(path: Path, target: str, models: dict[str, Path], wheels: list[Pat
         for kind, folder in models.items():
             for name in model_files(folder):
                 zip.write(folder / name, (SHIPPED / kind / name).relative_to(ROOT))
+        text = text_model_folder(thorough=True)
+        for name in text_model_files(text):
+            zip.write(text / name, (SHIPPED_TEXT / name).relative_to(ROOT), compresslevel=1)
         for wheel in wheels:
             zip.write(wheel, f"wheels/{wheel.name}", compresslevel=1)
 

@@ -21,6 +21,7 @@ PLATFORMS = {
 _EVERY_PYTHON = ["pillow==11.3.0", "filelock==3.19.1", "packaging==25.0"]
 _EVERY_PYTHON += ["platformdirs==4.4.0", "tqdm==4.67.1", "colorama==0.4.6"]
 _EVERY_PYTHON += ["pycollada==0.9.3", "python-dateutil==2.9.0.post0", "six==1.17.0"]
+_EVERY_PYTHON += ["sentencepiece==0.2.1"]
 _BY_PYTHON = {
     "3.11": ["scipy==1.15.3", "faiss-cpu==1.8.0"],
     "3.13": ["scipy==1.16.2", "faiss-cpu==1.9.0.post1"],

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from lookalike.core.models import text_model
 from lookalike.headless import api
 from lookalike.headless.jobs import extension
 from lookalike.headless.jobs.extension_wheels import requirements
@@ -24,7 +25,9 @@ def zip_of(path, name, text):
         archive.writestr(name, text)
 
 
-def test_the_zip_holds_its_licences_and_replaces_an_earlier_one(build, tmp_path):
+def test_the_zip_holds_its_licences_and_text_model_and_replaces_an_earlier_one(
+    build, tmp_path, monkeypatch
+):
     path = tmp_path / f"lookalike-{extension.VERSION}-windows-x64.zip"
     zip_of(path, "blender_manifest.toml", 'id = "lookalike"')
     assert build("windows-x64") == [path]
@@ -34,6 +37,14 @@ def test_the_zip_holds_its_licences_and_replaces_an_earlier_one(build, tmp_path)
     licences = root / "core" / "shipped" / "licences"
     assert (licences / "GPL-3.0.txt").read_bytes() == (ROOT / "LICENSE").read_bytes()
     assert "Version 2.0, January 2004" in (licences / "Apache-2.0.txt").read_text()
+    with zipfile.ZipFile(path) as archive:
+        text = [one for one in archive.infolist() if "/shipped/text/" in one.filename]
+        archive.extractall(tmp_path / "installed", text)
+    assert sum(one.compress_size for one in text) < 180e6
+    expected = text_model.open_text_model().embed(["barrel"])
+    monkeypatch.setattr(text_model, "SHIPPED_TEXT", tmp_path / "installed/core/shipped/text")
+    assert text_model.text_model_folder(thorough=True) == text_model.SHIPPED_TEXT
+    assert (text_model.open_text_model().embed(["barrel"]) == expected).all()
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,10 @@ def test_a_link_into_a_content_store_is_a_query(own, tmp_path):
 
 def test_doctor():
     checks = {line["check"]: line["ok"] for line in run("doctor")}
-    assert checks == {"Blender": True, "GL": True, "shape model": True, "pose model": True}
+    # It is listed only if an earlier test has built it.
+    assert checks.pop("text model", True)
+    names = ["Blender", "GL", "shape model", "upright model", "pose model"]
+    assert checks == dict.fromkeys(names, True)
     assert run("doctor", "--blender", "/bin/false", status=1)[0]["remedy"]
 
 
