@@ -50,6 +50,10 @@ _PLAIN = 12
 _STRAY = 0.01
 _BLANK = 3
 _NEARLY_WHITE = 230
+# The page for a picture of which up to this share is nearly white.
+_PAGES = ((0.05, "white"), (0.9, "#c8c8c8"), (1.0, "grey"))
+# An edge rises by this many levels a pixel, in a picture of this size.
+_EDGE, _EDGE_PIXELS = 6, 256
 _MARGIN = 0.04
 
 
@@ -71,7 +75,12 @@ def load_picture(path: Path, size: int) -> Array:
             raise UnusableFileError(f"the picture is damaged or cut short ({error})") from error
         except MemoryError as error:
             raise UnusableFileError("the picture needs more memory than there is") from error
-    return np.array(_square(_flatten(image), size))
+    return framed(np.asarray(image), size)
+
+
+def framed(rgba: Array, size: int) -> Array:
+    """(size, size, 3) of an (h, w, 4) picture: on a page, and without an empty surround."""
+    return np.array(_square(_flatten(rgba), size))
 
 
 def _decode(file: BinaryIO, side: int) -> Image.Image:
@@ -101,7 +110,7 @@ def _exif(image: Image.Image) -> Image.Exif:
     """The orientation alone. A picture with damaged metadata is taken as it lies."""
     exif, tag = Image.Exif(), ExifTags.Base.Orientation
     with suppress(*_DECODING_ERRORS):
-        if (orientation := image.getexif().get(tag)) in range(1, 9):
+        if (orientation := image.getexif().get(tag, 1)) in range(1, 9):
             exif[tag] = int(orientation)
     return exif
 
@@ -136,15 +145,26 @@ def _eight_bits(image: Image.Image) -> Image.Image:
     return grey
 
 
-def _flatten(image: Image.Image) -> Image.Image:
-    """On white, or on grey if what is visible is itself nearly white."""
-    pixels = np.asarray(image)
-    alpha = pixels[..., 3]
-    white = alpha[pixels[..., :3].min(axis=2) >= _NEARLY_WHITE].sum()
-    is_white = white > 0.9 * alpha.sum()
-    page = Image.new("RGB", image.size, "grey" if is_white else "white")
+def _flatten(rgba: Array) -> Image.Image:
+    """On white, or on grey if white would hide some of it."""
+    image, alpha = Image.fromarray(rgba), rgba[..., 3]
+    white = alpha[rgba[..., :3].min(axis=2) >= _NEARLY_WHITE].sum() / max(alpha.sum(), 1)
+    page = Image.new("RGB", image.size, next(grey for most, grey in _PAGES if white <= most))
     page.paste(image, mask=image)
     return page
+
+
+def _edges(image: Image.Image) -> tuple[int, ...] | None:
+    """The box around all that has edges, unless they reach the border. A backdrop has none."""
+    small = image.convert("L")
+    small.thumbnail((_EDGE_PIXELS, _EDGE_PIXELS), Image.Resampling.BOX)
+    if min(small.size) < _EDGE_PIXELS / 8:
+        return None
+    steepness = np.hypot(*np.gradient(np.asarray(small, np.float32)))
+    box = Image.fromarray(steepness > _EDGE).getbbox()
+    if not box or min(*box[:2], small.width - box[2], small.height - box[3]) == 0:
+        return None
+    return tuple(round(side * image.width / small.width) for side in box)
 
 
 def _square(image: Image.Image, size: int) -> Image.Image:
@@ -158,6 +178,13 @@ def _square(image: Image.Image, size: int) -> Image.Image:
     if is_content.any() and (np.abs(border - colour).max(axis=1) > _PLAIN).mean() <= _STRAY:
         image = image.crop(Image.fromarray(is_content).getbbox())
         inner = size - 2 * round(_MARGIN * size)
+    elif box := _edges(image):
+        left, top, right, bottom = box
+        half = max(right - left, bottom - top) * (0.5 + 2 * _MARGIN)
+        middle = np.array([left + right, top + bottom]) / 2
+        around = np.array([middle - half, middle + half]).clip(0, image.size)
+        image = image.crop(tuple(around.ravel().tolist()))
+        colour = np.array(image.getpixel((0, 0)))
     width, height = (max(1, round(side * inner / max(image.size))) for side in image.size)
     page = Image.new("RGB", (size, size), tuple(colour.tolist()))
     shrunk = image.resize((width, height), Image.Resampling.BICUBIC)
