@@ -15,9 +15,10 @@ from ..core.pictures.loops import (
     frame_shots,
 )
 from ..core.pictures.thumbnail import draw_thumbnail
-from .cameras import camera_rotation
+from .cameras import Direction, camera_rotation
 
-_THUMBNAIL_POSE = ((0.55, -0.72, 0.42), (0.0, 0.0, 1.0))
+_FRONT, _BACK = (0.55, -0.72, 0.42), (-0.7, 0.55, 0.5)
+_BACK_SIZE = 256
 _HALF_TURN = np.diag([-1.0, -1.0, 1.0])
 
 
@@ -49,10 +50,20 @@ class Studio:
 
     def thumbnail(self, mesh: Mesh, upright: Array) -> Array:
         """(2 * THUMBNAIL_SIZE, 2 * THUMBNAIL_SIZE, 4) sRGB bytes, the same with any renderer."""
-        mesh = mesh.with_faces(np.ones(len(mesh.triangles), bool))
-        if faces_away(mesh, upright):
-            upright = _HALF_TURN @ upright
-        return draw_thumbnail(mesh, camera_rotation(*_THUMBNAIL_POSE) @ upright, 2 * THUMBNAIL_SIZE)
+        return _picture(mesh, _FRONT, upright, 2 * THUMBNAIL_SIZE)
+
+    def back(self, mesh: Mesh, upright: Array) -> Array:
+        """A smaller picture, of what the thumbnail does not show."""
+        return _picture(mesh, _BACK, upright, _BACK_SIZE)
+
+
+def front_first(mesh: Mesh, upright: Array) -> Array:
+    """`upright`, or that turned round if the model plainly faces away."""
+    return _HALF_TURN @ upright if faces_away(mesh, upright) else upright
+
+
+def _picture(mesh: Mesh, direction: Direction, upright: Array, size: int) -> Array:
+    return draw_thumbnail(mesh, camera_rotation(direction, Z) @ upright, size)
 
 
 def _halve(pictures: Array) -> Array:

@@ -1,9 +1,10 @@
 """Files that users name as outputs. One that exists is replaced only if Lookalike wrote it."""
 
+import csv
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,6 +17,11 @@ from .models.model_folder import MANIFEST, NETWORK, TRUNK, read_manifest
 # The "Software" text of every PNG that is written.
 SOFTWARE = "Lookalike"
 CHECKPOINT, CURVES, METRICS = "checkpoint.safetensors", "curves.png", "metrics.json"
+TAGS_HEADER = ["name", "path", "key", "tag", "score", "source"]
+_NOT_TEXT = re.compile(
+    r"\s|[=+\-@'.(#$\d]|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d+$",
+    re.IGNORECASE,
+)
 
 
 def check_output(path: Path, suffix: str) -> Path:
@@ -30,6 +36,23 @@ def writing_output(path: Path, suffix: str) -> Iterator[Path]:
     """As `replacing`, for a file that the user has named."""
     with replacing(check_output(path, suffix)) as partial:
         yield partial
+
+
+@contextmanager
+def writing_csv(path: Path) -> Iterator[Callable[[Iterable[object]], object]]:
+    """A function that writes a row. Text stays text when a spreadsheet opens it."""
+    # The encoding mark is what tells Excel that the file is UTF-8.
+    with (
+        writing_output(path, ".csv") as partial,
+        partial.open("w", encoding="utf-8-sig", newline="") as file,
+    ):
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        yield lambda row: writer.writerow(map(_cell, row))
+
+
+def _cell(value: object) -> object:
+    """An apostrophe keeps a spreadsheet from taking a name for a formula, a number or a date."""
+    return f"'{value}" if isinstance(value, str) and _NOT_TEXT.match(value) else value
 
 
 def check_model_output(folder: Path, kind: str) -> Path:
@@ -84,7 +107,9 @@ def _starts_with(pattern: bytes) -> Callable[[Path], bool]:
 
 _RECOGNISERS = {
     ".png": _is_picture,
-    ".csv": _starts_with(rb'\xef\xbb\xbf"group","tier","name","path","triangles"'),
+    ".csv": _starts_with(
+        rb'\xef\xbb\xbf("group","tier","name","path","triangles"|"name","path","key","tag","score")'
+    ),
     ".html": _starts_with(
         rb'<!doctype html>\s+<html lang="en"><meta charset="utf-8"><title>Duplicate assets</title>'
     ),

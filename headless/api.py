@@ -14,6 +14,7 @@ from .jobs.migrate import migrate
 from .jobs.publish import publish
 from .jobs.render import render
 from .jobs.search import Searcher
+from .jobs.tags import edit_tags, list_tags, write_tags
 from .jobs.verify import verify
 from .learning.evaluating import evaluate, evaluate_siamese
 from .learning.training import train_mlvcnn, train_siamese, train_unlabelled
@@ -30,11 +31,13 @@ __all__ = [
     "Workshop",
     "build_extensions",
     "doctor",
+    "edit_tags",
     "evaluate",
     "evaluate_siamese",
     "find_duplicates",
     "index_folders",
     "info",
+    "list_tags",
     "migrate",
     "move_library",
     "publish",
@@ -44,4 +47,5 @@ __all__ = [
     "train_siamese",
     "train_unlabelled",
     "verify",
+    "write_tags",
 ]

@@ -4,22 +4,27 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 import torch
 from shape_lessons import LOOPS, UPRIGHT, UPRIGHT_TRUNK, Lessons
 
+from lookalike.core.descriptors.look import word_vectors
 from lookalike.core.files import SHIPPED
 from lookalike.core.geometry.mesh import Mesh
 from lookalike.core.geometry.upright import WEIGHTS
 from lookalike.core.learning.datasets import find_files
 from lookalike.core.models.default_models import EMPTY_TRUNK
-from lookalike.core.models.model_folder import NETWORK, write_manifest
+from lookalike.core.models.model_folder import LOOK_TABLES, NETWORK, write_manifest
+from lookalike.core.models.text_model import open_text_model
+from lookalike.core.search.vocabulary import GROUPS, built_in
 from lookalike.core.training.export import export_empty_trunk, export_head
-from lookalike.core.training.shipped_upright import fit_upright
+from lookalike.core.training.shipped_upright import fit_for_pictures, fit_upright
 from lookalike.core.training.siglip import Siglip
 from lookalike.core.training.trunks import load_trunk, load_weights
 from lookalike.core.training.upright import train_upright, upright_examples
 from lookalike.headless.commands.output import progress_bar
 from lookalike.headless.learning.workshop import Workshop, stack
+from lookalike.headless.process.launch import core_count
 from lookalike.headless.workers.jobs import Recipe
 
 _RANGE_VIEWS = 32
@@ -41,8 +46,22 @@ def measure_ranges(lessons):
 def ship(kind, trunk, size, tokens, settings):
     folder = SHIPPED / kind
     write_manifest(folder, {"descriptor": kind, "name": "shipped", "trunk": trunk} | settings)
-    export_empty_trunk(load_trunk(trunk, size, tokens), size, folder / EMPTY_TRUNK)
+    export_empty_trunk(
+        load_trunk(trunk, size, tokens), size, folder / EMPTY_TRUNK, kind == "upright"
+    )
     return folder / NETWORK
+
+
+def save_look_tables(mean, projection):
+    groups = {tag: group for group in GROUPS for tag in built_in(group)}
+    np.savez(
+        SHIPPED / "upright" / LOOK_TABLES,
+        tags=list(groups),
+        groups=list(groups.values()),
+        tag_vectors=word_vectors(open_text_model(core_count()), list(groups)).astype(np.float16),
+        mean=mean.numpy(),
+        projection=projection.numpy(),
+    )
 
 
 def rebuild(lessons):
@@ -50,6 +69,7 @@ def rebuild(lessons):
     upright = fit_upright(examples)
     out = ship("upright", UPRIGHT_TRUNK, UPRIGHT.size, 0, {"views": asdict(UPRIGHT)})
     export_head(upright, [examples.standing[0]], out, ["embeddings", "uprightness"])
+    save_look_tables(*fit_for_pictures(examples, lessons.drawing_vectors()))
     loops = lessons.fit_loops(upright)
     settings = {name: asdict(LOOPS)[name] for name in ("tokens", "fine_tune", "views", "head")}
     settings |= {"finds_up": True, "joined_by": ["upright"]}

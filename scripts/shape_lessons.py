@@ -7,21 +7,24 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from lookalike.core.files import SHIPPED, fingerprint, replacing
+from lookalike.core.files import fingerprint, replacing
 from lookalike.core.formats.off import read_off, write_off
 from lookalike.core.geometry.mesh import normalise
 from lookalike.core.geometry.standing import Hint, Z
 from lookalike.core.geometry.upright import DIRECTIONS
 from lookalike.core.learning.blocking import block_out
 from lookalike.core.learning.datasets import find_files
+from lookalike.core.learning.drawing import line_drawing
 from lookalike.core.learning.train_settings import PRESETS
 from lookalike.core.models.downloads import CHECKPOINTS
 from lookalike.core.models.model_folder import TRUNK
+from lookalike.core.models.runtime import open_network
 from lookalike.core.pictures.loops import UprightViews
+from lookalike.core.search.vocabulary import built_in
 from lookalike.core.training.export import export_trunk
 from lookalike.core.training.samples import Samples
 from lookalike.core.training.shipped_loops import LoopExamples, fit_loops
-from lookalike.core.training.shipped_upright import UprightExamples
+from lookalike.core.training.shipped_upright import DRAWN_EVERY, UprightExamples
 from lookalike.core.training.siglip import RANGES
 from lookalike.core.training.trunks import load_trunk
 from lookalike.headless.learning.training import features_recipe
@@ -90,21 +93,33 @@ class Lessons:
         return Samples(self._make(files, recipe, trunk.name), "features").batch(range(len(files)))
 
     def upright_vectors(self, files, up=Z):
-        folder = self.scratch / f"trunk-{fingerprint(RANGES.read_bytes().hex(), UPRIGHT.size)}"
-        if not folder.exists():
-            with replacing(folder) as partial:
-                partial.mkdir()
-                trunk = load_trunk(UPRIGHT_TRUNK, UPRIGHT.size, 0)
-                export_trunk(trunk, UPRIGHT_TRUNK, UPRIGHT.size, partial / TRUNK)
+        folder = self._trunk()
         recipe = Recipe(["features"], {"upright": folder}, upright={"upright": UPRIGHT})
         assets = self._make(files, recipe, folder.name, [Hint(up, _CERTAIN)])
         return torch.from_numpy(stack(assets, "features")).float()
 
+    def drawing_vectors(self):
+        """Of a line drawing of some of the shapes: mostly from the side that shows the most."""
+        saved = self.scratch / f"drawings-{self._trunk().name}.npy"
+        if not saved.exists():
+            sides = UprightViews(UPRIGHT.size, [[0, 5], [90, 5], [35, 20]])
+            recipe, rows = Recipe(["views"], upright={"upright": sides}), []
+            assets = self._make(self.files[::DRAWN_EVERY], recipe, None, [Hint(Z, _CERTAIN)])
+            network = open_network(self._trunk(), name=TRUNK)
+            for number, views in enumerate(stack(assets, "views")):
+                random, broadest = (
+                    np.random.default_rng(number),
+                    (views[:2] < 255).sum((1, 2)).argmax(),
+                )
+                drawing = line_drawing(views[2 if random.random() < 0.35 else broadest], random)
+                rows.append(network.run(["vectors"], {"views": drawing[None]})[0][0])
+            np.save(saved, rows)
+        return torch.from_numpy(np.load(saved))
+
     def words(self):
         from transformers import AutoTokenizer, SiglipTextModel
 
-        lines = (SHIPPED / "vocabulary" / "things.txt").read_text("utf-8").splitlines()
-        texts = [f"a 3d model of a {line}." for line in lines if line]
+        texts = [f"a 3d model of a {tag}." for tag in built_in("things")]
         saved = self.scratch / f"words-{fingerprint(texts)}.npy"
         if not saved.exists():
             name = CHECKPOINTS[UPRIGHT_TRUNK].repository
@@ -116,6 +131,15 @@ class Lessons:
                 ]
             np.save(saved, torch.nn.functional.normalize(torch.cat(rows).float()).numpy())
         return torch.from_numpy(np.load(saved))
+
+    def _trunk(self):
+        folder = self.scratch / f"trunk-{fingerprint(RANGES.read_bytes().hex(), UPRIGHT.size)}"
+        if not folder.exists():
+            with replacing(folder) as partial:
+                partial.mkdir()
+                trunk = load_trunk(UPRIGHT_TRUNK, UPRIGHT.size, 0)
+                export_trunk(trunk, UPRIGHT_TRUNK, UPRIGHT.size, partial / TRUNK)
+        return folder
 
     def _make(self, files, *how):
         assets = self.workshop.make(files, *how)

@@ -13,7 +13,7 @@ from typing import Any
 from ..errors import LookalikeError
 
 # From a normalised mesh, and its views if the descriptor draws, to a float32 unit vector. A model
-# that finds up gives a pair: that, and its logits. One that stands gives such a pair for each view.
+# that finds up gives a pair: that, and its logits. One that stands gives what `upright.load` says.
 Describe = Callable[[Any, Any], Any]
 
 
@@ -94,7 +94,7 @@ _ROWS: list[Descriptor | Fusion] = [
         "upright",
         "Upright",
         "What it looks like when it is stood up",
-        networks=("network.onnx", "trunk.onnx"),
+        networks=("network.onnx", "trunk.onnx", "look.npz"),
         stands=True,
         joins="shape",
     ),
@@ -117,6 +117,21 @@ DEFAULT = _ROWS[0].name
 def of_single(name: str) -> str:
     """The name of a descriptor of the `single` shape in an asset's `Model`."""
     return f"{name}/single"
+
+
+def of_look(name: str) -> str:
+    """The name of the look that a descriptor which `stands` makes beside itself."""
+    return f"{name}-look"
+
+
+def rows_of(name: str) -> tuple[str, ...]:
+    """The names under which an index may hold what one model makes."""
+    return name, of_single(name), of_look(name)
+
+
+# The descriptor whose model also sees words and pictures.
+SIGHTED = "upright"
+LOOK = of_look(SIGHTED)
 
 
 def measure(by: str, available: Collection[str] = DESCRIPTORS) -> Measure:

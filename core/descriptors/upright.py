@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from ..geometry.mesh import Array
-from ..models.model_folder import TRUNK
+from ..models.model_folder import TRUNK, upright_views
 from ..models.runtime import open_network
+from .look import unit
 from .table import Describe
 
 _SHARE = 0.7
@@ -19,13 +20,23 @@ _VOUCHING = (0.85, 0.96)
 
 
 def load(folder: Path, threads: int) -> Describe:
-    trunk, head = open_network(folder, threads, TRUNK), open_network(folder)
+    from ..pictures.photos import framed
 
-    def glance(surface: object, views: Array) -> tuple[Array, Array]:
-        """(v, d) embeddings, and (v,) the log odds that each view is upright."""
+    trunk, head = open_network(folder, threads, TRUNK), open_network(folder)
+    size = upright_views(folder).size
+
+    def glance(surface: object, views: Array) -> tuple[list[Array], Array]:
+        """(v, e) embeddings with the network's own (v, d) unit vectors, and (v,) uprightness.
+
+        That is the log odds that each view is upright. Views are grey, RGB, or RGBA of any size.
+        """
+        if views.ndim == 3:
+            views = views[..., None].repeat(3, axis=3)
+        elif views.shape[3] == 4:
+            views = np.array([framed(view, size) for view in views])
         (vectors,) = trunk.run(["vectors"], {"views": views})
         embeddings, uprightness = head.run(None, {"vectors": vectors})
-        return embeddings, uprightness
+        return [embeddings, unit(vectors)], uprightness
 
     return glance
 

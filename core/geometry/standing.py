@@ -23,8 +23,8 @@ _GEOMETRY_BESIDE_VIEWS, _GEOMETRY_ALONE = 0.15, 0.5
 _WORTH_A_VIEW, _NEXT_VIEW_WORTH = 0.1, 1 / 3
 _MOST_VIEWS = 6
 
-# From a rotation and the number of a pose, to the view's embedding and log odds of being upright.
-Glance = Callable[[Array, int], tuple[Array, float]]
+# From a rotation and the number of a pose, to the log odds that the view is upright.
+Glance = Callable[[Array, int], float]
 
 
 @dataclass(frozen=True)
@@ -85,26 +85,23 @@ def first_belief(stances: Stances, votes: Array | None, hints: list[Hint]) -> Be
 
 
 def look_around(belief: Belief, poses: int, glance: Glance) -> tuple[Belief, Array]:
-    """Look at the likeliest stances until one is plain. Also gives the unit upright descriptor.
+    """Look at the likeliest stances until one is plain. Also gives a weight for each glance.
 
-    That is the mean of the views' embeddings, each stance weighted by how likely it then is. So a
-    shape without a clear up, such as a sword, is described as it stands in either way.
+    A stance's views share its final chance. So a shape without a clear up, such as a sword, is
+    described as it stands in either way.
     """
-    embeddings: list[list[Array]] = [[] for _ in belief.frames]
-    evidence: list[list[float]] = [[] for _ in belief.frames]
+    ways: list[int] = []
+    seen, evidence = np.zeros(6, int), np.zeros(6)
     while True:
-        seen = np.array(list(map(len, evidence)))
-        logits = belief.logits + [np.mean(own) if own else 0 for own in evidence]
+        logits = belief.logits + evidence / np.maximum(seen, 1)
         chances = np.exp(logits - np.logaddexp.reduce(logits))
         worth = np.where(seen < poses, chances * _NEXT_VIEW_WORTH**seen, 0)
-        if seen.sum() >= poses and (worth.max() < _WORTH_A_VIEW or seen.sum() >= _MOST_VIEWS):
-            break
-        best = worth.argmax()
-        embedding, uprightness = glance(belief.frames[best], seen[best])
-        embeddings[best].append(embedding)
-        evidence[best].append(uprightness)
-    pooled = chances[seen > 0] @ np.array([np.mean(own, axis=0) for own in embeddings if own])
-    return Belief(belief.frames, logits), (pooled / np.linalg.norm(pooled)).astype(np.float32)
+        if len(ways) >= poses and (worth.max() < _WORTH_A_VIEW or len(ways) >= _MOST_VIEWS):
+            return Belief(belief.frames, logits), chances[ways] / seen[ways]
+        best = int(worth.argmax())
+        evidence[best] += glance(belief.frames[best], seen[best])
+        seen[best] += 1
+        ways.append(best)
 
 
 def _levelled(frame: Array, up: Array) -> Array:

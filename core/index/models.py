@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from ..descriptors.table import of_single
+from ..descriptors.table import rows_of
 from ..errors import ModelError
 from ..files import replacing
 from ..models.default_models import with_defaults
@@ -78,15 +78,13 @@ def switch_models(store: Store, identities: dict[str, str], unwanted: list[str])
     with store.sql:
         for kind, identity in identities.items():
             staged = staged_name(kind, Path(identity))
-            for names in ((kind, staged), (of_single(kind), of_single(staged))):
+            for names in zip(rows_of(kind), rows_of(staged), strict=True):
                 store.sql.execute("DELETE FROM descriptors WHERE kind = ?", names[:1])
                 store.sql.execute("UPDATE descriptors SET kind = ? WHERE kind = ?", names)
         store.sql.execute("DELETE FROM descriptors WHERE kind LIKE '%@%'")
         models = store.setting("models") | identities
         for kind in unwanted:
-            store.sql.execute(
-                "DELETE FROM descriptors WHERE kind IN (?, ?)", (kind, of_single(kind))
-            )
+            store.sql.execute("DELETE FROM descriptors WHERE kind IN (?, ?, ?)", rows_of(kind))
             del models[kind]
         store.set_setting("models", models)
         store.set_setting("cache", None)

@@ -14,6 +14,7 @@ FORMAT = 1
 MANIFEST = "model.json"
 NETWORK = "network.onnx"
 TRUNK = "trunk.onnx"
+LOOK_TABLES = "look.npz"
 
 T = TypeVar("T")
 

@@ -75,7 +75,10 @@ def load_picture(path: Path, size: int) -> Array:
             raise UnusableFileError(f"the picture is damaged or cut short ({error})") from error
         except MemoryError as error:
             raise UnusableFileError("the picture needs more memory than there is") from error
-    return framed(np.asarray(image), size)
+    page = _flatten(np.asarray(image))
+    if np.ptp(np.asarray(page), axis=(0, 1)).max() <= _BLANK:
+        raise UnusableFileError("the picture is blank")
+    return np.array(_square(page, size))
 
 
 def framed(rgba: Array, size: int) -> Array:
@@ -169,8 +172,6 @@ def _edges(image: Image.Image) -> tuple[int, ...] | None:
 
 def _square(image: Image.Image, size: int) -> Image.Image:
     pixels = np.asarray(image)
-    if np.ptp(pixels, axis=(0, 1)).max() <= _BLANK:
-        raise UnusableFileError("the picture is blank")
     border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
     colour = np.median(border, axis=0).astype(np.int16)
     is_content = np.abs(pixels - colour).max(axis=2) > _PLAIN

@@ -10,7 +10,7 @@ from typing import Any
 import faiss
 import numpy as np
 
-from ..descriptors.table import of_single
+from ..descriptors.table import LOOK, SIGHTED, of_single
 from ..geometry.mesh import Array
 from ..index.cache_files import checksums, has_checksums, is_intact, newest_asset
 from ..index.folder import cache_files
@@ -48,7 +48,7 @@ class SearchCache:
         known = self.columns.last_id
         self.columns = self.columns.caught_up(self._store)
         if self.columns.last_id > known:
-            for kind in self._models:
+            for kind in self._kinds():
                 self._add_vectors(kind, known)
 
     def nearest(
@@ -87,7 +87,7 @@ class SearchCache:
             with self._path(f"{kind}.faiss").open("wb") as file:
                 faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
         rows = {
-            f"rows of {kind}": self._rows.get(kind, np.zeros(0, np.int32)) for kind in self._models
+            f"rows of {kind}": self._rows.get(kind, np.zeros(0, np.int32)) for kind in self._kinds()
         }
         np.savez(self._path("columns.npz"), **self.columns.arrays() | rows)
         with self._store.sql:
@@ -99,6 +99,9 @@ class SearchCache:
             if self._token not in old.name:
                 with suppress(PermissionError):  # Windows, while a reader is loading it.
                     old.unlink()
+
+    def _kinds(self) -> list[str]:
+        return [*self._models, LOOK] if SIGHTED in self._models else list(self._models)
 
     def _path(self, name: str) -> Path:
         return self._store.folder / f"cache-{self._token}-{name}"
@@ -118,7 +121,7 @@ class SearchCache:
                 arrays = {name: saved[name] for name in saved if name != "names"}
             every_row = np.arange(len(arrays["ids"]), dtype=np.int32)
             vectors, rows = {}, {}
-            for kind in self._models:
+            for kind in self._kinds():
                 rows[kind] = arrays.pop(f"rows of {kind}", every_row)
                 if len(rows[kind]):
                     with self._path(f"{kind}.faiss").open("rb") as file:

@@ -1,7 +1,7 @@
 """From a ranking of indexes to the matches that people see."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +10,8 @@ from ..descriptors.table import measure
 from ..geometry.mesh import Array
 from .queries import Entry, Match, Options, Origin
 from .ranking import Vectors
-from .reader import Reader, load_entries
-from .sources import Ranking, search
+from .reader import load_entries
+from .sources import Indexed, Ranking, search
 from .tiles import fold
 
 # So many copies may score as well as the query's own entry.
@@ -19,12 +19,16 @@ _MANY_COPIES = 50
 
 
 def find_matches(
-    asked: Sequence[tuple[Reader, Vectors]], options: Options, itself: Origin | Entry | None = None
+    asked: Sequence[tuple[Indexed, Vectors]],
+    options: Options,
+    itself: Origin | Entry | None = None,
+    combine: Callable[..., Array] | None = None,
 ) -> list[Match]:
     """The caller holds each store consistent. The entry of the query `itself` comes first."""
+    combine = combine or measure(options.by).combine
     depth = max(8 * options.k if options.fold else options.k, _MANY_COPIES)
     while True:
-        ranking = search(asked, depth, measure(options.by).combine, options.rerank, options.filters)
+        ranking = search(asked, depth, combine, options.rerank, options.filters)
         found = _load(ranking)
         found.sort(key=lambda pair: not _is_itself(pair[1], itself))
         groups = fold(found) if options.fold else [[match] for _, match in found]
@@ -34,13 +38,13 @@ def find_matches(
         depth *= 4
 
 
-def _load(ranking: Ranking[Reader]) -> list[tuple[Reader, Match]]:
+def _load(ranking: Ranking[Indexed]) -> list[tuple[Indexed, Match]]:
     """Each asset once, though two indexes may cover it, or a query be asked in two forms."""
     entries: dict[tuple[int, int], Entry] = {}
     for place, reader in enumerate(ranking.sources):
         ids: Array = ranking.ids[ranking.places == place]
         entries |= {(place, one.id): one for one in load_entries(reader.store, ids.tolist())}
-    found: dict[object, tuple[Reader, Match]] = {}
+    found: dict[object, tuple[Indexed, Match]] = {}
     scores = np.round(ranking.scores.astype(float), 4).tolist()
     for place, id, score in zip(ranking.places.tolist(), ranking.ids.tolist(), scores, strict=True):
         entry = entries[place, id]

@@ -1,6 +1,7 @@
 """Answering searches from an index."""
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ from ..errors import IndexFolderError
 from ..geometry.mesh import Array
 from ..index import cache_files
 from ..index.folder import DATABASE, POINTER
-from ..index.libraries import Library, list_libraries
+from ..index.libraries import Library, library_of, list_libraries
 from ..index.store import Store, read_store
 from ..index.tags import UserTags, user_tags
 from ..index.vectors import load_vectors
@@ -42,11 +43,21 @@ class Reader:
 
     def shortlist(self, query: Vectors, count: int, filters: Filters) -> tuple[Array, Vectors]:
         """See `Source`. Call it within `Store.consistent`."""
+        ids = self.nearest(query.items(), count, self.passing(filters))
+        return ids, self.vectors(query, ids)
+
+    def passing(self, filters: Filters) -> Array:
+        """For each row of the cache's columns, whether its asset passes."""
         self.cache.refresh()
-        passing = self.cache.columns.select(filters, self.store)
+        return self.cache.columns.select(filters, self.store)
+
+    def nearest(self, wanted: Iterable[tuple[str, Array]], count: int, passing: Array) -> Array:
+        """The ascending ids of the `count` nearest assets to each vector of a descriptor."""
         count = min(count, 2 * int(np.count_nonzero(passing)))
-        found = [self.cache.nearest(kind, one[None], count, passing) for kind, one in query.items()]
-        ids = np.setdiff1d(np.concatenate(found), [-1])
+        found = [self.cache.nearest(kind, one[None], count, passing)[0] for kind, one in wanted]
+        return np.setdiff1d(np.concatenate([[-1], *found]), [-1])
+
+    def vectors(self, query: Vectors, ids: Array) -> Vectors:
         vectors = {kind: load_vectors(self.store, kind, ids, len(query[kind])) for kind in query}
         # A row of copies stands here as one of them, if that is more like the query.
         lead, wanted = next(iter(query.items()))
@@ -54,7 +65,7 @@ class Reader:
         nearer = np.flatnonzero(singles @ wanted > vectors[lead] @ wanted)
         for kind, rows in vectors.items():
             rows[nearer] = load_vectors(self.store, of_single(kind), ids[nearer], len(query[kind]))
-        return ids, vectors
+        return vectors
 
 
 class Follower:
@@ -123,6 +134,19 @@ def current_id(store: Store, entry: Entry) -> int:
         (min(ids, default=0), path, entry.kind, entry.name),
     ).fetchone()
     return int(row[0]) if row else 0
+
+
+def ids_in_file(store: Store, path: Path) -> list[int]:
+    libraries = list_libraries(store)
+    for form in (path, path.parent.resolve() / path.name):
+        if library := library_of(libraries, form):
+            rows = store.sql.execute(
+                "SELECT assets.id FROM files JOIN assets ON file = files.id "
+                "WHERE library = ? AND path = ? ORDER BY name",
+                (library.id, form.relative_to(library.root).as_posix()),
+            )
+            return [id for (id,) in rows]
+    return []
 
 
 def load_members(store: Store, asset: int) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import UnknownFilterError
 from ..geometry.mesh import Array
+from ..index.store import Store
 from .queries import Filters
 from .ranking import SHORTLIST, Vectors, rank
 
@@ -18,6 +19,11 @@ class Source(Protocol):
 
         A descriptor that an asset lacks is a row of NaN.
         """
+
+
+class Indexed(Source, Protocol):
+    @property
+    def store(self) -> Store: ...
 
 
 S = TypeVar("S", bound=Source)

@@ -6,7 +6,7 @@ from ..descriptors.table import DESCRIPTORS
 from ..geometry.mesh import Array
 from ..index.vectors import load_vectors
 from .queries import Match
-from .reader import Reader
+from .sources import Indexed
 
 # Those that keep the most of an asset come first.
 _PREFERENCE = [".blend", ".glb", ".gltf", ".vrm", ".usdz", ".usdc", ".usda", ".usd", ".fbx"]
@@ -14,7 +14,7 @@ _PREFERENCE += [".dae", ".obj", ".3mf"]
 _SAME_PROPORTIONS = 0.03
 
 
-def fold(found: list[tuple[Reader, Match]]) -> list[list[Match]]:
+def fold(found: list[tuple[Indexed, Match]]) -> list[list[Match]]:
     """Groups in the order of their best matches.
 
     An asset is compared with a group's best match alone, so that small differences cannot add up.
@@ -42,7 +42,7 @@ def by_preference(match: Match) -> list[Match]:
     return sorted([match, *match.copies], key=place)
 
 
-def _same_model(found: list[tuple[Reader, Match]]) -> Array:
+def _same_model(found: list[tuple[Indexed, Match]]) -> Array:
     """(n, n) true where every descriptor that can tell says so."""
     if not found:
         return np.zeros((0, 0), bool)
@@ -62,7 +62,7 @@ def _same_model(found: list[tuple[Reader, Match]]) -> Array:
     return same
 
 
-def _cosines(found: list[tuple[Reader, Match]], kind: str) -> Array:
+def _cosines(found: list[tuple[Indexed, Match]], kind: str) -> Array:
     """(n, n), and NaN where an asset lacks the descriptor, or two come from different models."""
     cosines = np.full((len(found), len(found)), np.nan, np.float32)
     by_model: dict[str, list[tuple[list[int], Array]]] = {}

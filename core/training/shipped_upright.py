@@ -9,6 +9,7 @@ from torch.nn import functional
 from .siglip import WIDTH
 from .whitening import neighbours, power, scatter, set_projection
 
+DRAWN_EVERY = 2
 _EMBEDDING = 256
 _FLOOR = 0.3
 # Weights of this size have a say against unit vectors that are much alike.
@@ -54,16 +55,40 @@ def fit_upright(examples: UprightExamples) -> UprightHead:
         + scatter(shapes - toppled.mean(1))
         + scatter(centred[neighbours(centred)] - centred[:, None])
     )
-    wanted, meaning = scatter(centred), torch.eye(WIDTH).double()
-    if examples.words is not None:
-        # The directions in which names differ say what a thing is, and not how it was drawn. They
-        # also cover the many things that the training shapes do not.
-        words = scatter(examples.words - examples.words.mean(0))
-        wanted, meaning = wanted + words, power(words, 0.5)
-    mapping = meaning @ power(meaning @ nuisance @ meaning, -0.5, _FLOOR)
-    set_projection(head.project, mapping, shapes, wanted)
+    _project(head.project, shapes, nuisance, examples.words)
     _fit_uprightness(head.uprightness, standing.flatten(0, 1), toppled.flatten(0, 1))
     return head.eval()
+
+
+def fit_for_pictures(examples: UprightExamples, drawn: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean (d,) of looks, and a projection (d, e) in which a drawing is like its shape.
+
+    `drawn` (m, d) are the vectors for drawings of one shape in every `DRAWN_EVERY`.
+    """
+    standing, blocked, drawn = (
+        functional.normalize(part.float(), dim=-1)
+        for part in (examples.standing, examples.blocked, drawn)
+    )
+    shapes, layer = standing.mean(1), nn.Linear(WIDTH, _EMBEDDING)
+    nuisance = (
+        scatter(standing - shapes[:, None])
+        + scatter(shapes - blocked.mean(1))
+        + 2 * scatter(shapes[::DRAWN_EVERY] - drawn)
+    )
+    _project(layer, shapes, nuisance, examples.words)
+    return functional.normalize(shapes).mean(0), layer.weight.detach().T
+
+
+def _project(layer: nn.Linear, shapes: Tensor, nuisance: Tensor, words: Tensor | None) -> None:
+    wanted, meaning = scatter(shapes - shapes.mean(0)), torch.eye(WIDTH).double()
+    if words is not None:
+        # The directions in which names differ say what a thing is, and not how it was drawn. They
+        # also cover the many things that the training shapes do not.
+        names = scatter(words - words.mean(0))
+        wanted, meaning = wanted + names, power(names, 0.5)
+    set_projection(
+        layer, meaning @ power(meaning @ nuisance @ meaning, -0.5, _FLOOR), shapes, wanted
+    )
 
 
 def _fit_uprightness(layer: nn.Linear, standing: Tensor, toppled: Tensor) -> None:

@@ -2,15 +2,24 @@ import argparse
 import sys
 from dataclasses import fields
 
+from ...core.errors import LookalikeError
 from ...core.search.queries import Filters, Match
 from ...core.traits import listing
 from ..jobs.search import Searcher
-from ..jobs.search_engine import Answer
+from ..jobs.search_answers import Answer
+from ..places import absolute
 from . import options, output
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", metavar="FILE", nargs="+")
+    parser.add_argument("files", metavar="FILE", nargs="*", help="a model, or a picture")
+    parser.add_argument(
+        "--words",
+        metavar="TEXT",
+        action="append",
+        default=[],
+        help="a query of its own, and may be repeated; with files, it steers each of them",
+    )
     parser.add_argument(
         "--index", metavar="DIR", action="append", help="may be repeated (default: your own)"
     )
@@ -28,7 +37,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("filters")
     group.add_argument("--library", metavar="FOLDER", help="a library's path or folder name")
     group.add_argument("--catalog", metavar="PATH", help="an Asset Browser catalog, or one above")
-    group.add_argument("--name", metavar="WORDS", help="words that the name must contain")
+    group.add_argument(
+        "--name", metavar="WORDS", help="whole words of the name or tags; * is a wildcard"
+    )
     for end in ("min", "max"):
         group.add_argument(
             f"--{end}-size", metavar="METRES", type=options.amount, help="of the longest side"
@@ -38,15 +49,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if not (arguments.files or arguments.words):
+        arguments.usage_error("give a FILE or --words")
     given = {field.name: getattr(arguments, field.name) for field in fields(Filters)}
     filters = Filters(**{name: value for name, value in given.items() if value is not None})
     drawn, failed = [], False
     with Searcher(arguments.index, blender=arguments.blender) as searcher:
         if arguments.sheet:
-            searcher.check_sheet(arguments.sheet)
+            sheet = searcher.check_sheet(arguments.sheet)
+            if sheet in map(absolute, arguments.files):
+                raise LookalikeError(f"{sheet} is a query; choose another name for the sheet")
         for answer in searcher.search(
             arguments.files,
             arguments.k,
+            words=arguments.words,
             by=arguments.by,
             rerank=not arguments.no_rerank,
             filters=filters,
@@ -68,6 +84,8 @@ def _emit(answer: Answer) -> None:
         "name": answer.name,
         "results": answer.results,
         "left_out": answer.left_out,
+        "is_weak": answer.is_weak,
+        "note": answer.note,
     }
     output.emit(line | {"error": answer.error} if answer.error else line)
 
@@ -80,7 +98,12 @@ def _print(answer: Answer) -> None:
     if answer.error:
         print(output.plain(f"failed: {answer.query}: {answer.error}"), file=sys.stderr)
         return
-    print(output.plain(f"{answer.name} ({answer.query})"))
+    is_words = isinstance(answer.query, str)
+    print(output.plain(f'"{answer.query}"' if is_words else f"{answer.name} ({answer.query})"))
+    if answer.note:
+        print(f"  {answer.note}")
+    if answer.is_weak:
+        print("  Nothing matches well. These are the nearest:")
     if answer.left_out:
         print(output.plain(f"  Left out: {listing(list(map(str, answer.left_out)))}"))
     rows = [
@@ -88,4 +111,6 @@ def _print(answer: Answer) -> None:
         for place, match in enumerate(answer.results, 1)
     ]
     header = ("#", "score", "name", "triangles", "file")
-    output.print_table([header, *rows] if rows else [("no asset in the index passes the filters",)])
+    output.print_table(
+        [header, *rows] if rows else [("no asset in the index matches and passes the filters",)]
+    )

@@ -1,20 +1,14 @@
 """Groups of duplicates as text, as a spreadsheet and as a web page."""
 
 import base64
-import csv
-import re
 from html import escape
 from pathlib import Path
 
 from ...core import traits
-from ...core.outputs import writing_output
+from ...core.outputs import writing_csv, writing_output
 from .duplicates import Copy, Group
 
 TITLES = {"exact": "Same geometry", "near": "Near copies: not the same, check before deleting"}
-_NOT_TEXT = re.compile(
-    r"\s|[=+\-@'.(#$\d]|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d+$",
-    re.IGNORECASE,
-)
 _PAGE_START = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>Duplicate assets</title>
 <meta name="viewport" content="width=device-width">
@@ -55,20 +49,15 @@ def remarks(copy: Copy) -> dict[str, str]:
 
 def write_csv(groups: list[Group], out: Path) -> None:
     header = ["group", "tier", "name", "path", "triangles", "modified", "bytes"]
-    # The encoding mark is what tells Excel that the file is UTF-8.
-    with (
-        writing_output(out, ".csv") as partial,
-        partial.open("w", encoding="utf-8-sig", newline="") as file,
-    ):
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow([*header, "identical_to", "differs", *traits.TITLES, "used_by"])
+    with writing_csv(out) as write:
+        write([*header, "identical_to", "differs", *traits.TITLES, "used_by"])
         for number, group in enumerate(groups, 1):
             for one in group.assets:
                 cells = [str(one.identical_to or ""), ", ".join(group.differs)]
                 cells += [one.differences.get(name, "") for name in traits.TITLES]
                 cells.append("\n".join(map(str, one.used_by)))
-                start = [number, group.tier, _text(one.name), _text(str(one.path)), one.triangles]
-                writer.writerow([*start, one.modified, one.bytes, *map(_text, cells)])
+                start = [number, group.tier, one.name, str(one.path), one.triangles]
+                write([*start, one.modified, one.bytes, *cells])
 
 
 def write_html(groups: list[Group], out: Path) -> None:
@@ -78,11 +67,6 @@ def write_html(groups: list[Group], out: Path) -> None:
             figures = "".join(map(_figure, group.assets, group.thumbnails))
             file.write(f'<h2 class="{group.tier}">{number}. {heading(group)}</h2>')
             file.write(f"<section>{figures}</section>\n")
-
-
-def _text(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from taking a name for a formula, a number or a date."""
-    return f"'{cell}" if _NOT_TEXT.match(cell) else cell
 
 
 def _figure(copy: Copy, thumbnail: bytes) -> str:

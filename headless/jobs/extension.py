@@ -17,6 +17,7 @@ from ...core.geometry.upright import WEIGHTS
 from ...core.models.default_models import named_models, with_defaults
 from ...core.models.model_folder import model_files
 from ...core.models.text_model import SHIPPED_TEXT, text_model_files, text_model_folder
+from ...core.search.vocabulary import VOCABULARY
 from ..places import PathLike, absolute, absolute_all
 from .extension_wheels import PLATFORMS, fetch_wheels
 
@@ -78,7 +79,13 @@ def write_zip(path: Path, target: str, models: dict[str, Path], wheels: list[Pat
         zip.writestr("__init__.py", _ENTRY)
         code = [file for folder in _FOLDERS for file in sorted((ROOT / folder).rglob("*.py"))]
         licences = sorted((SHIPPED / "licences").iterdir())
-        for file in [*code, WEIGHTS, SHIPPED / "NOTICE.txt", *licences]:
+        for file in [
+            *code,
+            WEIGHTS,
+            SHIPPED / "NOTICE.txt",
+            *licences,
+            *sorted(VOCABULARY.iterdir()),
+        ]:
             zip.write(file, file.relative_to(ROOT))
         for kind, folder in models.items():
             for name in model_files(folder):

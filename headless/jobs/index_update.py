@@ -14,6 +14,7 @@ from ...core.assets import (
     in_words,
     version_of,
 )
+from ...core.descriptors.table import of_look
 from ...core.errors import UnusableFileError
 from ...core.formats.formats import FORMATS
 from ...core.index import files
@@ -57,9 +58,9 @@ class Update:
         @cache
         def recipe(lacks: tuple[str, ...]) -> Recipe:
             own = Recipe.of(models, list(lacks or models))
-            # A thumbnail has to stand the way that the upright views do.
+            # A thumbnail and a look have to stand the way that the upright views do.
             if own.upright or not lacks:
-                return Recipe.of(models, [*own.products, "thumbnail"])
+                return Recipe.of(models, [*own.products, "thumbnail", *map(of_look, own.upright)])
             return own
 
         def advance() -> None:

@@ -1,7 +1,8 @@
-"""The `search` job: the assets that are like some files, meshes or indexed assets."""
+"""The `search` job: the assets that are like some files, meshes, pictures or words."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -10,11 +11,23 @@ from ...core.errors import LookalikeError
 from ...core.index.files import all_dependencies, load_thumbnail
 from ...core.limits import Limits
 from ...core.outputs import check_output
-from ...core.search.queries import Entry, FileQuery, Filters, Match, Options, Query, StoredQuery
+from ...core.search.queries import (
+    PICTURE_SUFFIXES,
+    Entry,
+    FileQuery,
+    Filters,
+    Match,
+    Options,
+    PictureQuery,
+    Query,
+    StoredQuery,
+    WordsQuery,
+)
 from ...core.search.reader import Follower, Reader, current_id
 from ..places import PathLike, absolute, asset_file, index_folder, listed
 from ..process.launch import core_count
-from .search_engine import Answer, Engine, Inquiry
+from .search_answers import Answer
+from .search_engine import Engine, Inquiry
 
 MAX_SHEET_TILES = 600
 
@@ -45,18 +58,26 @@ class Searcher:
 
     def search(
         self,
-        files: Asked | Iterable[Asked],
+        files: Asked | Iterable[Asked] = (),
         k: int = 10,
         *,
+        words: str | Iterable[str] = (),
         by: str = DEFAULT,
         rerank: bool = True,
         filters: Filters | None = None,
         fold: bool = False,
         limits: Limits | None = None,
     ) -> Iterator[Answer]:
-        """An answer for each asset of each query, in order."""
-        options = Options(k, by, rerank, filters or Filters(), fold)
+        """An answer for each asset of each query, in order.
+
+        Without `files`, each of the `words` is a query. With them, the words steer each.
+        """
+        texts = [words] if isinstance(words, str) else list(words)
         queries = list(map(_query, [files] if isinstance(files, Asked) else files))
+        options = Options(k, by, rerank, filters or Filters(), fold)
+        if queries:
+            options = replace(options, words=" ".join(texts))
+        queries = queries or [WordsQuery(text) for text in texts]
         self._engine.expect(len(queries))
         # Queries that the indexes do not know are described ahead, on all cores.
         ahead: deque[Inquiry] = deque()
@@ -91,7 +112,7 @@ class Searcher:
         from ...core.pictures.pictures import Tile, results_sheet, save_png
 
         groups = [
-            [Tile(answer.thumbnail, answer.name, answer.error or "query")]
+            [Tile(answer.thumbnail, answer.name, answer.error or _caption(answer))]
             + [
                 Tile(self.thumbnail(match), match.name, f"{match.score:.2f}  {match.path.name}")
                 for match in answer.results
@@ -106,7 +127,12 @@ class Searcher:
         return [index.reader() for index in self._indexes]
 
 
+def _caption(answer: Answer) -> str:
+    return "nothing matches well" if answer.is_weak else "query"
+
+
 def _query(asked: Asked) -> Query:
     if isinstance(asked, PathLike):
-        return FileQuery(asset_file(asked))
+        path = asset_file(asked)
+        return PictureQuery(path) if path.suffix.lower() in PICTURE_SUFFIXES else FileQuery(path)
     return StoredQuery(asked) if isinstance(asked, Entry) else asked

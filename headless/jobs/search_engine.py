@@ -1,15 +1,15 @@
 """From a query of any kind to its answers. The command line, the API and the panel all use this."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ...core.assets import Facts, Fault, Reading, Version, display_name, version_of
-from ...core.choosing.rules import LeftOut, Rules
-from ...core.descriptors.table import measure, of_single
+from ...core.assets import Fault, Reading, Version, display_name, version_of
+from ...core.choosing.rules import Rules
+from ...core.descriptors.table import LOOK, SIGHTED, measure
 from ...core.errors import LookalikeError, UnusableFileError
 from ...core.formats.formats import format_of
 from ...core.geometry.mesh import checked_mesh
@@ -19,31 +19,25 @@ from ...core.index.libraries import library_of, list_libraries
 from ...core.index.models import index_models, sound_models
 from ...core.index.store import Store
 from ...core.limits import Limits
-from ...core.search.matches import find_matches
-from ...core.search.queries import FileQuery, Match, MeshQuery, Options, Origin, Query, StoredQuery
+from ...core.search.queries import (
+    FileQuery,
+    MeshQuery,
+    Options,
+    Query,
+    ShapeQuery,
+    StoredQuery,
+    WordsQuery,
+)
 from ...core.search.reader import Reader, current_id
 from ..places import PathLike
 from ..process.launch import Blender
 from ..workers.jobs import Job, Outcome, Recipe
 from ..workers.pool import LocalPool
+from .search_answers import Answer, as_file, picture_answer, shape_answers, words_answer
+from .search_senses import Senses, checked_words
 
 # Work that is no longer wanted gets this long to end, since a new Blender costs as much.
 _GRACE_SECONDS, _GRACE_TO_START = 2.0, 20.0
-
-
-@dataclass(frozen=True)
-class Answer:
-    """The matches for one asset of the `query` file, best first; or its `error`.
-
-    A mesh has no file, so its `query` is None.
-    """
-
-    query: Path | None
-    name: str
-    results: list[Match] = field(default_factory=list)
-    error: str = ""
-    thumbnail: bytes = field(default=b"", repr=False)
-    left_out: list[LeftOut] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -83,6 +77,7 @@ class Engine:
         self._pool: LocalPool | None = None
         self._expected = 1
         self._is_warm = False
+        self._senses = Senses()
 
     def close(self) -> None:
         if self._pool:
@@ -94,21 +89,45 @@ class Engine:
         self._expected = queries
 
     def begin(self, inquiry: Inquiry, by: str) -> Inquiry:
-        """Start describing the query for each index's models, where that has not been done."""
-        for reader in self._readers():
-            models = _models_used(reader.store, by)
-            if models not in inquiry.outcomes:
-                inquiry.outcomes[models] = self._describe(inquiry, reader.store, by)
+        """Start describing a shape for each index's models, where that has not been done."""
+        if isinstance(inquiry.query, ShapeQuery):
+            for reader in self._readers():
+                models = _models_used(reader.store, by)
+                if models not in inquiry.outcomes:
+                    inquiry.outcomes[models] = self._describe(
+                        inquiry.query, inquiry, reader.store, by
+                    )
         return inquiry
 
     def answer(self, inquiry: Inquiry, options: Options) -> list[Answer]:
+        query, options = inquiry.query, replace(options, words=checked_words(options.words))
+        if isinstance(query, ShapeQuery):
+            with self._described(inquiry, options.by) as described:
+                return shape_answers(query, described, options, self._senses)
+        if not (readers := self._readers()):
+            return []
+        with ExitStack() as locks:
+            for reader in readers:
+                locks.enter_context(reader.store.consistent())
+            if isinstance(query, WordsQuery):
+                return [words_answer(query, readers, options, self._senses)]
+            return [picture_answer(query, readers, options, self._senses)]
+
+    def outcomes(self, inquiry: Inquiry, by: str) -> list[tuple[Reader, Outcome]]:
+        """What each index's models make of a shape."""
+        with self._described(inquiry, by) as described:
+            return described
+
+    @contextmanager
+    def _described(self, inquiry: Inquiry, by: str) -> Iterator[list[tuple[Reader, Outcome]]]:
+        """Meanwhile, each index is held as it is."""
         # An index may move to other models at any moment, and the query then has to follow.
         while True:
-            self.begin(inquiry, options.by)
+            self.begin(inquiry, by)
             for reader in self._readers():
                 # faiss and the cache load while Blender works.
                 reader.warm_up()
-                models = _models_used(reader.store, options.by)
+                models = _models_used(reader.store, by)
                 if isinstance(pending := inquiry.outcomes.get(models), Future):
                     del inquiry.outcomes[models]
                     inquiry.outcomes[models] = self.wait_for(pending)
@@ -116,11 +135,12 @@ class Engine:
                 described = []
                 for reader in (readers := self._readers()):
                     locks.enter_context(reader.store.consistent())
-                    outcome = inquiry.outcomes.get(_models_used(reader.store, options.by))
+                    outcome = inquiry.outcomes.get(_models_used(reader.store, by))
                     if isinstance(outcome, Outcome):
                         described.append((reader, outcome))
                 if len(described) == len(readers):
-                    return _answers(inquiry.query, described, options)
+                    yield described
+                    return
 
     def submit(self, job: Job) -> Future[Outcome]:
         self._pool = self._pool or LocalPool(Blender.find(self._blender), files=self._expected)
@@ -134,20 +154,22 @@ class Engine:
         self._is_warm = True
         return pending.result()
 
-    def _describe(self, inquiry: Inquiry, store: Store, by: str) -> Outcome | Future[Outcome]:
+    def _describe(
+        self, query: ShapeQuery, inquiry: Inquiry, store: Store, by: str
+    ) -> Outcome | Future[Outcome]:
         kinds = measure(by, index_models(store)).parts
-        products = [*kinds, *inquiry.extras]
+        products = [*kinds, *(one for one in inquiry.extras if one != LOOK or SIGHTED in kinds)]
         # The views are those of the index's models, whichever descriptors the search goes by.
         needed = None if "views" in products else kinds
-        if not isinstance(inquiry.query, MeshQuery):
-            known = _recall(inquiry.query, store, inquiry.limits)
+        if not isinstance(query, MeshQuery):
+            known = _recall(query, store, inquiry.limits)
             if known and all(made.keys() >= set(products) for _, made in known.assets):
                 return known
         recipe = Recipe.of(sound_models(store, needed), products)
-        return self.submit(job_for(inquiry.query, recipe, inquiry.limits, store))
+        return self.submit(job_for(query, recipe, inquiry.limits, store))
 
 
-def job_for(query: Query, recipe: Recipe, limits: Limits, store: Store) -> Job:
+def job_for(query: ShapeQuery, recipe: Recipe, limits: Limits, store: Store) -> Job:
     if isinstance(query, MeshQuery):
         return Job(
             "",
@@ -157,7 +179,7 @@ def job_for(query: Query, recipe: Recipe, limits: Limits, store: Store) -> Job:
             is_whole=query.is_whole,
             hints=scene_hints(query.up),
         )
-    file = _as_file(query)
+    file = as_file(query)
     return Job(
         str(file.path),
         recipe,
@@ -167,12 +189,6 @@ def job_for(query: Query, recipe: Recipe, limits: Limits, store: Store) -> Job:
         only=file.name,
         only_kind=file.kind,
     )
-
-
-def _as_file(query: FileQuery | StoredQuery) -> FileQuery:
-    if isinstance(query, FileQuery):
-        return query
-    return FileQuery(query.entry.path, query.entry.name, query.entry.kind)
 
 
 def _rules_for(path: Path, store: Store) -> Rules:
@@ -194,7 +210,7 @@ def _recall(query: FileQuery | StoredQuery, store: Store, limits: Limits) -> Out
         with store.consistent():
             if id := current_id(store, query.entry):
                 return Outcome.of(Reading([load_asset(store, id)]))
-    file = _as_file(query)
+    file = as_file(query)
     version = _version_or_fault(file.path, limits)
     if isinstance(version, Fault):
         return Outcome(faults=[version])
@@ -219,43 +235,3 @@ def _version_or_fault(path: Path, limits: Limits) -> Version | Fault:
         return Fault(str(error))
     except OSError as error:
         return Fault(f"it cannot be opened: {error.strerror}")
-
-
-def _answers(
-    query: Query, described: list[tuple[Reader, Outcome]], options: Options
-) -> list[Answer]:
-    if not described:
-        return []
-    path = None if isinstance(query, MeshQuery) else _as_file(query).path
-
-    def title(name: str) -> str:
-        return (
-            query.name
-            if isinstance(query, MeshQuery)
-            else display_name(name, str(path and path.name))
-        )
-
-    faults = dict.fromkeys(fault for _, outcome in described for fault in outcome.faults)
-    answers = [Answer(path, title(fault.name), error=fault.reason) for fault in faults]
-    assets: dict[tuple[str, str], list[tuple[Reader, Facts, dict[str, Any]]]] = {}
-    for reader, outcome in described:
-        for facts, made in outcome.assets:
-            assets.setdefault((facts.kind, facts.name), []).append((reader, facts, made))
-    kinds = {
-        reader: measure(options.by, index_models(reader.store)).parts for reader, _ in described
-    }
-    for sightings in assets.values():
-        # A row of copies is also asked as one of them.
-        asked = [
-            (reader, {kind: made[name_of(kind)] for kind in kinds[reader]})
-            for name_of in (lambda kind: kind, of_single)
-            for reader, _, made in sightings
-            if made.keys() >= set(map(name_of, kinds[reader]))
-        ]
-        _, facts, made = sightings[0]
-        name = title(facts.name)
-        origin = Origin(path, name) if path else None
-        itself = query.entry if isinstance(query, StoredQuery) else origin
-        results = find_matches(asked, options, itself)
-        answers.append(Answer(path, name, results, "", made.get("thumbnail", b""), facts.left_out))
-    return answers

@@ -18,9 +18,10 @@ from ..process import guard, wire
 from ..process.faults import fault_of
 from ..process.launch import Start
 from ..process.supervised import Ready
-from .capture import Computer, capture
+from .capture import capture
 from .jobs import Begun, Drawn, Extracted, Finished, Job, Recipe, Request
 from .networks import Networks
+from .sitting import Computer
 
 _SECONDS_TO_START = 300
 

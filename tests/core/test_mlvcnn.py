@@ -122,7 +122,9 @@ def test_our_siglip_is_the_published_one_and_survives_rounding(views):
     # Views of one shape are much alike, so this is about what sets them apart.
     mean = exact.mean(0)
     for form, least in ((network, 0.9), (dequantised(network), 0.95)):
-        (made,) = onnxruntime.InferenceSession(form).run(["vectors"], {"views": grey})
+        (made,) = onnxruntime.InferenceSession(form).run(
+            ["vectors"], {"views": np.stack([grey] * 3, axis=3)}
+        )
         assert cosines(made - mean.numpy(), exact - mean).mean() > least
 
 

@@ -126,11 +126,11 @@ def test_views_are_drawn_only_while_up_is_in_doubt(prior, evidence, views, winne
 
     def glance(frame, pose):
         drawn.append(int(frame))
-        return np.eye(6)[int(frame)], evidence[int(frame)]
+        return evidence[int(frame)]
 
-    belief, vector = look_around(Belief(np.arange(6), np.array(prior, float)), 2, glance)
-    assert (drawn, belief.upright, vector.argmax()) == (views, winner, winner)
-    assert np.linalg.norm(vector) == pytest.approx(1)
+    belief, weights = look_around(Belief(np.arange(6), np.array(prior, float)), 2, glance)
+    assert (drawn, belief.upright, drawn[weights.argmax()]) == (views, winner, winner)
+    assert 0.8 < weights.sum() < 1.001
 
 
 @given(loops=st.floats(-1, 1), upright=st.floats(-1, 1))

@@ -182,7 +182,8 @@ bpy.app.handlers.render_post.append(bpy.app.handlers.persistent(lambda *_: rende
 
 def views():
     assets = [one.read() for one in find_assets(Path(sys.argv[1]), Needs(), False, Limits(), False)]
-    return [studio.views(normalise(one.mesh)[0], ViewSettings(3, 4, 32), np.eye(3)) for one in assets]
+    settings = ViewSettings(3, 4, 32)
+    return [studio.views(normalise(one.mesh)[0], settings, np.eye(3)) for one in assets]
 
 before, counts = views(), [len(renders)]
 gpu.platform.backend_type_get = lambda: "METAL"

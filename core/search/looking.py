@@ -1,0 +1,94 @@
+"""Searching by words or a picture, and letting words steer a picture or a shape."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..descriptors.look import WIDTH, LookModel, asking_for
+from ..descriptors.table import LOOK
+from ..geometry.mesh import Array
+from ..index.store import Store
+from ..index.vectors import load_vectors
+from .queries import Filters
+from .ranking import Vectors
+from .reader import Reader
+from .wording import worded
+
+# The parts of a query beside those of a shape: what is seen of its words, where they are written,
+# and its picture.
+SEEN, WRITTEN, PICTURE = "seen", "written", "picture"
+# If no asset scores this much, nothing matches well. Nonsense seldom reaches it.
+WEAK_WORDS, WEAK_PICTURE = 0.5, 0.3
+# The likenesses of words and a look that score 0 and 1.
+_UNRELATED, _PLAIN_MATCH = -0.03, 0.11
+# An asset that has all the words in its name closes this share of the gap to 1.
+_NAMED = 0.6
+_EXACT = 2.0
+_WORDS_SHARE = 0.5
+# Those that fit both halves of a query need not be among the very best for either.
+_STEERED_DEPTH = 1000
+# Words lie far from all pictures. Only a long query picks faiss's clusters by their direction.
+_LONG = 100
+
+
+def words_query(vector: Array | None) -> Vectors:
+    """`vector` is a row of `word_vectors`, or None for an index that has no looks."""
+    written = {WRITTEN: np.ones(1, np.float32)}
+    return written if vector is None else written | {SEEN: asking_for(vector)}
+
+
+@dataclass(frozen=True, eq=False)
+class Looking:
+    """An index as a `Source` for such queries. It has no `model` if it has no looks."""
+
+    reader: Reader
+    model: LookModel | None
+    text: str
+
+    @property
+    def store(self) -> Store:
+        return self.reader.store
+
+    def shortlist(self, query: Vectors, count: int, filters: Filters) -> tuple[Array, Vectors]:
+        shape = {kind: one for kind, one in query.items() if kind not in (SEEN, WRITTEN, PICTURE)}
+        if WRITTEN in query and (shape or PICTURE in query):
+            count = max(count, _STEERED_DEPTH)
+        wanted, passing = list(shape.items()), self.reader.passing(filters)
+        if SEEN in query:
+            wanted.append((LOOK, _LONG * query[SEEN]))
+        if self.model and PICTURE in query:
+            wanted.append((LOOK, _LONG * self.model.towards(query[PICTURE])))
+        ids = self.reader.nearest(wanted, count, passing)
+        vectors = {}
+        if WRITTEN in query:
+            allowed = None if filters == Filters() else self.reader.cache.columns.ids[passing]
+            found = worded(self.store, self.text, count, allowed)
+            ids = np.union1d(ids, found.ids)
+            strengths = np.where(found.is_exact, _EXACT, found.strengths)
+            vectors[WRITTEN] = np.zeros((len(ids), 1), np.float32)
+            vectors[WRITTEN][np.searchsorted(ids, found.ids), 0] = strengths
+        if self.model:
+            vectors[SEEN] = load_vectors(self.store, LOOK, ids, WIDTH + 2)
+            if PICTURE in query:
+                vectors[PICTURE] = self.model.for_pictures(vectors[SEEN])
+        return ids, vectors | (self.reader.vectors(shape, ids) if shape else {})
+
+
+def combined(of_shape: Callable[..., Array]) -> Callable[..., Array]:
+    """The score for any of these queries. `of_shape` combines a shape's descriptors."""
+
+    def combine(written: Any = None, seen: Any = 0, picture: Any = None, **shape: Array) -> Array:
+        base = of_shape(**shape) if shape else picture
+        if written is None:
+            return base
+        looks = (seen - _UNRELATED) / (_PLAIN_MATCH - _UNRELATED) if np.ndim(seen) else seen
+        # Squeezed below 1, which is kept for an exact name.
+        looks = np.minimum(np.nan_to_num(looks), 0.9 + 0.05 * np.nan_to_num(looks))
+        words = looks + (1 - looks) * _NAMED * np.minimum(written, 1) ** 2
+        if base is not None:
+            return base + _WORDS_SHARE * (words - base)
+        return np.where(written >= _EXACT, 2 + looks, words)
+
+    return combine

@@ -1,0 +1,140 @@
+"""The `tags` job: each asset's tags, those that people gave and those that its look suggests."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...core.descriptors.look import WIDTH
+from ...core.descriptors.table import DEFAULT, LOOK
+from ...core.errors import LookalikeError
+from ...core.index import tags as edited
+from ...core.index.store import Store, read_store
+from ...core.index.vectors import load_vectors
+from ...core.limits import Limits
+from ...core.outputs import TAGS_HEADER, check_output, writing_csv
+from ...core.search.queries import Entry, FileQuery, MeshQuery, Tag
+from ...core.search.reader import Reader, current_id, ids_in_file, load_entries
+from ...core.search.suggesting import Choice, suggest
+from ...core.search.vocabulary import read_vocabulary
+from ..places import PathLike, absolute, absolute_all, index_folder
+from .search_engine import Engine, Inquiry
+from .search_senses import NO_LOOKS, Senses, look_model_of
+
+_BATCH = 2000
+
+
+@dataclass(frozen=True)
+class Tagged:
+    """`tags` are best first: people's, which score 1, and then the suggested ones."""
+
+    path: Path
+    name: str
+    key: str
+    tags: list[Tag]
+
+
+def list_tags(
+    index: PathLike | None = None,
+    *,
+    files: PathLike | Iterable[PathLike] = (),
+    vocabulary: PathLike | None = None,
+) -> Iterator[Tagged]:
+    """Of every asset, or of those in `files`. `vocabulary` replaces the built-in tags."""
+    words = read_vocabulary(absolute(vocabulary)) if vocabulary else None
+    with closing(read_store(index_folder(index))) as store:
+        if words and not look_model_of(store):
+            raise LookalikeError(NO_LOOKS)
+        studio = Choice(words, Senses().word_vectors(words)) if words else None
+        ids = _chosen(store, absolute_all(files))
+        for start in range(0, len(ids), _BATCH):
+            # A lock for each batch lets a run of `index` go on meanwhile.
+            with store.consistent():
+                entries = load_entries(store, ids[start : start + _BATCH])
+                found = _tags_in(store, entries, studio)
+            for entry, tags in zip(entries, found, strict=True):
+                yield Tagged(entry.path, entry.name, entry.key, tags)
+
+
+def edit_tags(
+    assets: PathLike | Entry | Iterable[PathLike | Entry],
+    index: PathLike | None = None,
+    *,
+    add: Iterable[str] = (),
+    remove: Iterable[str] = (),
+) -> None:
+    """Change the tags of search results, or of all the indexed assets in some files."""
+    given = [assets] if isinstance(assets, PathLike | Entry) else list(assets)
+    add, remove = ([one] if isinstance(one, str) else list(one) for one in (add, remove))
+    with closing(read_store(index_folder(index))) as store:
+        entries = [one for one in given if isinstance(one, Entry)]
+        if files := [absolute(one) for one in given if not isinstance(one, Entry)]:
+            entries += load_entries(store, _chosen(store, files))
+        for entry in entries:
+            edited.edit_tags(store, entry.key, add, remove)
+
+
+def write_tags(assets: Iterable[Tagged], out: PathLike) -> Path:
+    """A CSV file with a row for each tag of each asset."""
+    path = check_output(absolute(out), ".csv")
+    with writing_csv(path) as write:
+        write(TAGS_HEADER)
+        for asset in assets:
+            for tag in asset.tags:
+                source = "person" if tag.score == 1 else "suggested"
+                write([asset.name, str(asset.path), asset.key, tag.tag, tag.score, source])
+    return path
+
+
+def tags_of(readers: list[Reader], entries: list[Entry]) -> list[list[Tag]]:
+    """For assets of any of the indexes. It needs no network."""
+    found: dict[int, list[Tag]] = {}
+    for store in (reader.store for reader in readers):
+        with store.consistent():
+            ids = {place: current_id(store, one) for place, one in enumerate(entries)}
+            ids = {place: id for place, id in ids.items() if id and place not in found}
+            # Their tags may have been edited since they were found.
+            fresh = load_entries(store, list(ids.values()))
+            found |= zip(ids, _tags_in(store, fresh), strict=True)
+    return [found.get(place, []) for place in range(len(entries))]
+
+
+def suggested_for(engine: Engine, query: FileQuery | MeshQuery) -> list[Tag]:
+    """For an asset that need not be indexed. There are none if no index has looks."""
+    inquiry = Inquiry(query, Limits(), ["thumbnail", LOOK])
+    for reader, outcome in engine.outcomes(inquiry, DEFAULT):
+        if outcome.faults and not outcome.assets:
+            raise LookalikeError(outcome.failure)
+        if (model := look_model_of(reader.store)) and LOOK in (made := outcome.assets[0][1]):
+            return suggest(model, made[LOOK][None])[0]
+    return []
+
+
+def _chosen(store: Store, files: list[Path]) -> list[int]:
+    with store.consistent():
+        if not files:
+            rows = store.sql.execute(
+                "SELECT assets.id FROM files JOIN assets ON file = files.id "
+                "ORDER BY library, path, name"
+            )
+            return [id for (id,) in rows]
+        found = {path: ids_in_file(store, path) for path in files}
+    if missing := [path for path, ids in found.items() if not ids]:
+        raise LookalikeError(f"the index has no asset of {missing[0]}")
+    return [id for ids in found.values() for id in ids]
+
+
+def _tags_in(store: Store, entries: list[Entry], studio: Choice | None = None) -> list[list[Tag]]:
+    suggested: list[list[Tag]] = [[] for _ in entries]
+    if model := look_model_of(store):
+        looks = load_vectors(store, LOOK, np.array([one.id for one in entries]), WIDTH + 2)
+        suggested = suggest(model, looks, studio)
+    edits, found = edited.user_tags(store, [one.key for one in entries]), []
+    for entry, more in zip(entries, suggested, strict=True):
+        given = set(map(edited.tag_identity, entry.tags))
+        more = [one for one in more if edited.tag_identity(one.tag) not in given]
+        more = [one for one in more if not edits[entry.key].hides(one.tag)]
+        found.append([Tag(tag, 1.0) for tag in entry.tags] + more)
+    return found
