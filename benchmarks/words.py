@@ -19,7 +19,8 @@ def hidden_index(folder, scratch):
     for name, path in originals.items():
         if not (copy := scratch / "files" / f"{name}{path.suffix}").exists():
             shutil.copyfile(path, copy)
-    api.index_folders(scratch / "files", scratch / "index")
+    for failure in api.index_folders(scratch / "files", scratch / "index").failed:
+        print(f"left out: {originals.pop(failure.path.stem).name}: {failure.reason}")
     return scratch / "index", originals
 
 

@@ -28,6 +28,8 @@ from lookalike.headless.process.launch import core_count
 from lookalike.headless.workers.jobs import Recipe
 
 _RANGE_VIEWS = 32
+# By itself, "ice" would fit an ice cream van.
+_PROMPTS = {"materials": "an object made of {}.", "styles": "a 3d model in {} style."}
 
 
 def refit_stance(lessons):
@@ -54,11 +56,15 @@ def ship(kind, trunk, size, tokens, settings):
 
 def save_look_tables(mean, projection):
     groups = {tag: group for group in GROUPS for tag in built_in(group)}
+    text = open_text_model(core_count())
+    vectors = [word_vectors(text, built_in("things"))]
+    for group in GROUPS[1:]:
+        vectors.append(text.embed([_PROMPTS[group].format(tag) for tag in built_in(group)]))
     np.savez(
         SHIPPED / "upright" / LOOK_TABLES,
         tags=list(groups),
         groups=list(groups.values()),
-        tag_vectors=word_vectors(open_text_model(core_count()), list(groups)).astype(np.float16),
+        tag_vectors=np.concatenate(vectors).astype(np.float16),
         mean=mean.numpy(),
         projection=projection.numpy(),
     )

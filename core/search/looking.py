@@ -20,9 +20,9 @@ from .wording import worded
 # and its picture.
 SEEN, WRITTEN, PICTURE = "seen", "written", "picture"
 # If no asset scores this much, nothing matches well. Nonsense seldom reaches it.
-WEAK_WORDS, WEAK_PICTURE = 0.5, 0.3
+WEAK_WORDS, WEAK_PICTURE = 0.37, 0.3
 # The likenesses of words and a look that score 0 and 1.
-_UNRELATED, _PLAIN_MATCH = -0.03, 0.11
+_UNRELATED, _PLAIN_MATCH = 0.06, 0.25
 # An asset that has all the words in its name closes this share of the gap to 1.
 _NAMED = 0.6
 _EXACT = 2.0

@@ -12,7 +12,7 @@ _MOST = 3
 # Some words are a little like every render. This share of that likeness is taken off.
 _CENTRING = 0.5
 # The least chance for a tag, among the others of its group.
-_LEAST = {"things": 0.12, "materials": 0.5, "styles": 0.6}
+_LEAST = {"things": 0.18, "materials": 0.45, "styles": 0.55}
 _LEAST_OF_A_STUDIO = 0.2
 # A studio's tags also have to hold their own against the best built-in thing, less this margin.
 # Otherwise a list of five would force one of them on everything.
