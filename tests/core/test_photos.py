@@ -102,10 +102,10 @@ def test_transparency_goes_on_a_page_that_shows_the_lines(mode, ink, page, tmp_p
     assert picture[[0, 10, 50], 50, 0].tolist() == pytest.approx([page, ink, page], abs=2)
 
 
-def test_a_transparent_level_of_sixteen_bit_grey_is_white(tmp_path):
+def test_a_transparent_level_of_sixteen_bit_grey_shows_the_page(tmp_path):
     image = Image.fromarray(quarters(GREYS).astype(np.uint16) * 257)
     path = saved(image, tmp_path / "a.png", transparency=20 * 257)
-    assert corners(path)[..., 0].tolist() == [[255, 90], [160, 230]]
+    assert corners(path)[..., 0].tolist() == [[200, 90], [160, 230]]
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg"])
