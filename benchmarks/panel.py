@@ -1,4 +1,4 @@
-"""Times the add-on's zip in a real Blender: from Find Similar to thumbnails, and its start.
+"""Times the add-on's zip in a real Blender: from a search to its thumbnails, and its start.
 
 It runs Blender in the background and drives the panel's timer by hand, so drawing the viewport,
 which is not the add-on's work, is left out.
@@ -14,6 +14,7 @@ import tempfile
 import time
 
 MODULE = "bl_ext.user_default.lookalike"
+WORDS = ["barrel", "red leather sofa", "pine tree", "a small wooden boat", "Stuhl", "street lamp"]
 
 
 def measure(index):
@@ -36,6 +37,20 @@ def measure(index):
         return longest
 
     wait(lambda: not session.busy)
+    waits = []
+    for words in WORDS:
+        started = time.monotonic()
+        bpy.context.window_manager.lookalike.words = words
+        wait(lambda: not session.results.searching)
+        waits.append(time.monotonic() - started)
+        assert session.results.tiles, session.results.error
+        wait(lambda: not session.busy)
+    first, *warm = waits
+    print(
+        f"RESULT words: {statistics.median(warm):.2f} s to thumbnails, {max(warm):.2f} s at most, "
+        f"and {first:.2f} s the first time"
+    )
+    bpy.ops.lookalike.clear_words()
     for triangles in (20_000, 1_000_000, 2_000_000):
         rings = round((triangles / 4) ** 0.5)
         bpy.ops.mesh.primitive_grid_add(x_subdivisions=2 * rings, y_subdivisions=rings)

@@ -9,6 +9,7 @@ import bpy
 from ..headless.panel.messages import Forget, Locate, Offer
 from .preferences import folder_path, index_folders, preferences
 from .session import session
+from .widgets import counted, wrapped
 
 
 def offered_libraries() -> list[Offer]:
@@ -78,6 +79,35 @@ class Upgrade(bpy.types.Operator):
 
     def execute(self, context: Any) -> set[str]:
         session.index(session.own_folders(), upgrade=True)
+        return {"FINISHED"}
+
+
+class UpgradeAnyway(bpy.types.Operator):
+    """Finish the upgrade without the files that cannot be read"""
+
+    bl_idname = "lookalike.upgrade_anyway"
+    bl_label = "Upgrade Anyway"
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(session.upgrade_blocked)
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        manager = context.window_manager
+        return set(manager.invoke_props_dialog(self, width=380, confirm_text=self.bl_label))
+
+    def draw(self, context: Any) -> None:
+        if blocked := session.upgrade_blocked:
+            loss = (
+                f"Searches will no longer find the assets in {counted(blocked.files, 'file')}, "
+                f"such as {blocked.example.name}, or in any other that cannot be read by then. "
+                "No file is touched. Once they can be read, Update Libraries brings them back."
+            )
+            wrapped(self.layout, loss, 17, "ERROR")
+
+    def execute(self, context: Any) -> set[str]:
+        session.index(session.own_folders(), upgrade=True, anyway=True)
         return {"FINISHED"}
 
 
@@ -166,6 +196,7 @@ CLASSES = (
     AddLibrary,
     UpdateLibraries,
     Upgrade,
+    UpgradeAnyway,
     ForgetMissing,
     CancelIndexing,
     RemoveLibrary,

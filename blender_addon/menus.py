@@ -5,7 +5,8 @@ from typing import Any
 import bpy
 
 from .result_ops import is_linkable
-from .session import Tile, session
+from .session import session
+from .state import Tile
 
 
 def choice_label(tile: Tile, number: int) -> str:
@@ -45,8 +46,28 @@ def _draw_actions(layout: Any, place: int) -> None:
             choice.tile, choice.format = place, number
 
 
+def _draw_tags(layout: Any, place: int) -> None:
+    tags = session.results.tags_of(session.results.tiles[place])
+    for one in tags:
+        icon = "BOOKMARKS" if one.score == 1 else "LIGHT"
+        search = layout.operator("lookalike.search_words", text=one.tag, icon=icon, translate=False)
+        search.words = one.tag
+    if tags:
+        layout.separator()
+    layout.operator_context = "INVOKE_DEFAULT"
+    layout.operator("lookalike.add_tags", text="Add Tags...", icon="ADD").tile = place
+    if tags:
+        layout.operator_menu_enum("lookalike.remove_tag", "tag", icon="REMOVE").tile = place
+
+
+def _draw_menu(layout: Any, place: int) -> None:
+    row = layout.row()
+    _draw_actions(row.column(), place)
+    _draw_tags(row.column(), place)
+
+
 class TileMenu(bpy.types.Operator):
-    """Link, replace, search from this result, or choose its format"""
+    """Link, replace, search from this result or its tags, edit those, or choose its format"""
 
     bl_idname = "lookalike.tile_menu"
     bl_label = "More Actions"
@@ -58,7 +79,7 @@ class TileMenu(bpy.types.Operator):
         place = self.tile
         title = session.results.tiles[place].asset.name
         context.window_manager.popup_menu(
-            lambda menu, _: _draw_actions(menu.layout, place), title=title
+            lambda menu, _: _draw_menu(menu.layout, place), title=title
         )
         return {"FINISHED"}
 

@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 
 from ..core.descriptors.table import MEASURES
+from .query import chosen_objects
 from .session import session
 
 ALL = "ALL"
@@ -39,6 +40,22 @@ def _follow(self: Any, context: Any) -> None:
     session.follow_afresh()
 
 
+def _switch_following(self: Any, context: Any) -> None:
+    # Switched on by hand, it does not wait for a search by words alone to end.
+    if self.follow and (roots := chosen_objects(context, self.scope)):
+        session.search_objects(context, roots)
+        session.notice_selection()
+    session.wake()
+
+
+def _get_words(self: Any) -> str:
+    return session.results.words
+
+
+def _set_words(self: Any, words: str) -> None:
+    session.search(session.results.query, words)
+
+
 def _limit(kind: Any, name: str, what: str, **more: Any) -> Any:
     return kind(
         name=name, description=f"{what}; 0 for no limit", min=0, update=_search_again, **more
@@ -46,6 +63,12 @@ def _limit(kind: Any, name: str, what: str, **more: Any) -> Any:
 
 
 class Options(bpy.types.PropertyGroup):
+    words: bpy.props.StringProperty(
+        name="Words",
+        description="What it looks like or is called, such as: red leather sofa. Press Enter",
+        get=_get_words,
+        set=_set_words,
+    )
     by: bpy.props.EnumProperty(
         name="Search By",
         items=[(one.name, one.title, one.summary) for one in MEASURES.values()],
@@ -61,7 +84,9 @@ class Options(bpy.types.PropertyGroup):
         update=_follow,
     )
     follow: bpy.props.BoolProperty(
-        name="Follow Selection", description="Search whenever the selection changes", update=_follow
+        name="Follow Selection",
+        description="Search whenever the selection changes, except during a search by words alone",
+        update=_switch_following,
     )
     show_views: bpy.props.BoolProperty(
         name="Show Views",
@@ -70,9 +95,9 @@ class Options(bpy.types.PropertyGroup):
     )
     library: bpy.props.EnumProperty(name="Library", items=_libraries, update=_search_again)
     catalog: bpy.props.EnumProperty(name="Catalog", items=_catalogs, update=_search_again)
-    words: bpy.props.StringProperty(
-        name="Name",
-        description="Words that the name must contain",
+    name_filter: bpy.props.StringProperty(
+        name="Name or Tag",
+        description="Whole words that the name or the tags must have. * stands for any letters",
         options={"TEXTEDIT_UPDATE"},
         update=_search_again,
     )
@@ -95,8 +120,16 @@ class Options(bpy.types.PropertyGroup):
             "max_triangles": self.max_triangles,
         }
         chosen = {name: value for name, value in values.items() if value and value != ALL}
-        return chosen | ({"name": self.words} if self.words.strip() else {})
+        return chosen | ({"name": self.name_filter} if self.name_filter.strip() else {})
 
 
-FILTERS = ("library", "catalog", "words", "min_size", "max_size", "min_triangles", "max_triangles")
+FILTERS = (
+    "library",
+    "catalog",
+    "name_filter",
+    "min_size",
+    "max_size",
+    "min_triangles",
+    "max_triangles",
+)
 CLASSES = (Options,)

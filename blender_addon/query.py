@@ -10,21 +10,40 @@ import bpy
 
 from ..core.choosing.rules import Rules
 from ..core.errors import NoSurfaceError
-from ..core.search.queries import Entry, FileQuery, MeshQuery, Origin, Query, StoredQuery
+from ..core.search.queries import (
+    Entry,
+    FileQuery,
+    MeshQuery,
+    Origin,
+    Query,
+    ShapeQuery,
+    StoredQuery,
+)
+from ..headless.panel.messages import PixelsQuery
 
 # Custom properties that say where an object that the add-on placed came from.
 SOURCE_PATH, SOURCE_NAME = "lookalike_path", "lookalike_name"
 PLACE_IN_ASSET = "lookalike_place"
+# Enough for a few of Blender's spheres, at 960 triangles each.
+_BLOCK_OUT_TRIANGLES = 5000
 
 
 @dataclass(frozen=True)
 class Question:
-    """A query, what the panel calls it, and where it may be indexed, so as not to find itself."""
+    """A query, what the panel calls it, and where it may be indexed, so as not to find itself.
 
-    query: Query
+    `name_words` are what a block-out's name says that it is meant to be.
+    """
+
+    query: Query | PixelsQuery
     label: str
-    origins: list[Origin]
+    origins: list[Origin] = field(default_factory=list)
+    name_words: str = ""
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def is_shape(self) -> bool:
+        return isinstance(self.query, ShapeQuery)
 
 
 def chosen_objects(context: Any, scope: str) -> list[Any]:
@@ -36,8 +55,10 @@ def chosen_objects(context: Any, scope: str) -> list[Any]:
     return sorted(selected, key=lambda one: one != active) or ([active] if active else [])
 
 
-def object_query(context: Any, roots: list[Any], rules: Rules) -> Question:
-    """Of the `roots`' children, only what is of the model counts."""
+def object_query(
+    context: Any, roots: list[Any], rules: Rules, members: list[Any] | None = None
+) -> Question:
+    """Of the `members`, by default the `roots` and their children, only the model counts."""
     from mathutils import Matrix
 
     from ..bpy_render.extract import SceneGeometry, place_pieces, with_descendants
@@ -46,7 +67,7 @@ def object_query(context: Any, roots: list[Any], rules: Rules) -> Question:
     from ..core.geometry.mesh import join
     from ..core.limits import Limits
 
-    objects = with_descendants(roots)
+    objects = members or with_descendants(roots)
     pieces = SceneGeometry(context.evaluated_depsgraph_get(), objects).pieces(objects)
     # Its scale is part of an object's shape; its place and turn are not.
     location, rotation, _ = roots[0].matrix_world.decompose()
@@ -71,7 +92,8 @@ def object_query(context: Any, roots: list[Any], rules: Rules) -> Question:
     query = MeshQuery(
         mesh.vertices.astype("float32"), mesh.triangles, is_whole=len(roots) > 1, up=up
     )
-    return Question(query, label, origins)
+    is_block_out = len(mesh.triangles) <= _BLOCK_OUT_TRIANGLES and not any(map(_is_asset, objects))
+    return Question(query, label, origins, _name_words(roots) if is_block_out else "")
 
 
 def file_query(path: str, name: str, kind: str) -> Question:
@@ -80,6 +102,24 @@ def file_query(path: str, name: str, kind: str) -> Question:
 
 def stored_query(entry: Entry) -> Question:
     return Question(StoredQuery(entry), entry.name, [Origin(entry.path, entry.name)])
+
+
+def _is_asset(member: Any) -> bool:
+    """Whether it is marked as an asset, or came from another file as one."""
+    blocks = filter(
+        None, [member, member.data, member.instance_collection, *member.users_collection]
+    )
+    return SOURCE_PATH in member or any(
+        block.asset_data or block.library or block.library_weak_reference for block in blocks
+    )
+
+
+def _name_words(roots: list[Any]) -> str:
+    from ..core.search.vocabulary import meaningful_words
+
+    # Among "seat", "back" and "leg", no name is that of the whole.
+    meanings = {meaningful_words(root.name) for root in roots} - {""}
+    return meaningful_words(roots[0].name) if len(meanings) == 1 else ""
 
 
 def _sources(root: Any) -> list[tuple[str, str]]:

@@ -8,10 +8,25 @@ from typing import Any
 
 import bpy
 
-from . import library_ops, menus, panels, preferences, properties, result_ops, search_ops
+from . import (
+    library_ops,
+    library_panels,
+    menus,
+    preferences,
+    properties,
+    result_ops,
+    results_panel,
+    search_ops,
+    search_panel,
+    tag_ops,
+    tag_panel,
+)
 from .session import session
+from .tagger import tagger
 
-_MODULES = (preferences, properties, library_ops, search_ops, result_ops, menus, panels)
+# In the order in which the tab shows them.
+PANELS = (search_panel, results_panel, tag_panel, library_panels)
+_MODULES = (preferences, properties, library_ops, search_ops, result_ops, tag_ops, menus, *PANELS)
 _commands: list[Any] = []
 
 
@@ -26,6 +41,7 @@ def register() -> None:
 
 
 def unregister() -> None:
+    tagger.stop()
     session.close()
     bpy.utils.unregister_cli_command(_commands.pop())
     for menu, entry in menus.ENTRIES:

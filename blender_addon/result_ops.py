@@ -7,7 +7,8 @@ import bpy
 from ..core.errors import LookalikeError
 from ..core.traits import listing
 from .query import stored_query
-from .session import Tile, session
+from .session import session
+from .state import Tile
 
 
 class OnTile:
@@ -49,6 +50,8 @@ def describe(tile: Tile) -> str:
     size = " × ".join(f"{side:.3g}" for side in asset.size)
     copy = ", a duplicate of the query" if tile.is_duplicate else ""
     lines = [asset.name, f"Similarity: {asset.score:.0%}{copy}"]
+    if tags := session.results.tags_of(tile):
+        lines.append(f"Tags: {', '.join(one.tag for one in tags)}")
     lines += [f"Triangles: {asset.triangles:,}", f"Size: {size} m"]
     if asset.catalog:
         lines.append(f"Catalog: {asset.catalog}")

@@ -1,17 +1,22 @@
 """Operators that start or change a search. None of them touches the scene."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import bpy
 
+from ..core.search.queries import PICTURE_SUFFIXES
+from .pictures import picture_query
 from .properties import FILTERS
 from .query import chosen_objects, file_query
-from .session import PAGE, session
-from .sidebar import reveal_tab
+from .session import session
+from .sidebar import TAB, reveal_tab
+from .state import PAGE
 
 
 class FindSimilar(bpy.types.Operator):
-    """Find assets in your libraries that look like the selected object"""
+    """Find assets in your libraries that look like the selected object or reference image"""
 
     bl_idname = "lookalike.find_similar"
     bl_label = "Find Similar"
@@ -59,6 +64,92 @@ class FindSimilarToAsset(bpy.types.Operator):
         return {"FINISHED"}
 
 
+class SearchPicture(bpy.types.Operator):
+    """Find assets that look like a photo, painting or drawing. You can also drop one on this tab"""
+
+    bl_idname = "lookalike.search_picture"
+    bl_label = "Search by Picture"
+
+    filepath: bpy.props.StringProperty(subtype="FILE_PATH", options={"HIDDEN", "SKIP_SAVE"})
+    filter_glob: bpy.props.StringProperty(
+        default=";".join(f"*{suffix}" for suffix in PICTURE_SUFFIXES), options={"HIDDEN"}
+    )
+    display_type: bpy.props.EnumProperty(
+        # The file browser reads this by its number.
+        items=[("THUMBNAIL", "Thumbnails", "", 3)],
+        options={"HIDDEN"},
+    )
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        if self.filepath:
+            return self.execute(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def execute(self, context: Any) -> set[str]:
+        path = Path(bpy.path.abspath(self.filepath)).absolute()
+        if path.suffix.lower() not in PICTURE_SUFFIXES:
+            self.report({"ERROR"}, "Choose a PNG, JPEG or WebP picture")
+            return {"CANCELLED"}
+        session.search(picture_query(path))
+        reveal_tab(context)
+        return {"FINISHED"}
+
+
+class DropPicture(bpy.types.FileHandler):
+    bl_idname = "LOOKALIKE_FH_picture"
+    bl_label = SearchPicture.bl_label
+    bl_import_operator = SearchPicture.bl_idname
+    bl_file_extensions = ";".join(PICTURE_SUFFIXES)
+
+    @classmethod
+    def poll_drop(cls, context: Any) -> bool:
+        """Only on the tab, so that a drop in the viewport stays Blender's own."""
+        region = context.region
+        return bool(region and region.type == "UI" and region.active_panel_category == TAB)
+
+
+class SearchWords(bpy.types.Operator):
+    """Search for this alone"""
+
+    bl_idname = "lookalike.search_words"
+    bl_label = "Search by Words"
+    bl_options = {"INTERNAL"}
+
+    words: bpy.props.StringProperty(options={"HIDDEN", "SKIP_SAVE"})
+
+    def execute(self, context: Any) -> set[str]:
+        session.search(None, self.words)
+        return {"FINISHED"}
+
+
+class ClearQuery(bpy.types.Operator):
+    """Search without this object or picture"""
+
+    bl_idname = "lookalike.clear_query"
+    bl_label = "Clear"
+    bl_options = {"INTERNAL"}
+
+    def execute(self, context: Any) -> set[str]:
+        session.search(None)
+        return {"FINISHED"}
+
+
+class ClearWords(bpy.types.Operator):
+    """Search without these words"""
+
+    bl_idname = "lookalike.clear_words"
+    bl_label = "Clear Words"
+    bl_options = {"INTERNAL"}
+
+    def execute(self, context: Any) -> set[str]:
+        asked = session.results.query
+        if asked and not session.results.words:
+            asked = replace(asked, name_words="")
+        session.search(asked, "")
+        return {"FINISHED"}
+
+
 class More(bpy.types.Operator):
     """Show more results"""
 
@@ -86,4 +177,14 @@ class ClearFilters(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (FindSimilar, FindSimilarToAsset, More, ClearFilters)
+CLASSES = (
+    FindSimilar,
+    FindSimilarToAsset,
+    SearchPicture,
+    DropPicture,
+    SearchWords,
+    ClearQuery,
+    ClearWords,
+    More,
+    ClearFilters,
+)

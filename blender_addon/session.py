@@ -1,66 +1,24 @@
 """All that the panel shows, kept up to date from the background Blenders by a timer."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import bpy
 
 from ..core.choosing.rules import Rules
 from ..core.errors import LookalikeError
-from ..core.search.queries import Filters, Options
+from ..core.search.queries import Filters, Options, WordsQuery
 from ..headless.panel import messages
 from . import sidebar
 from .icons import Icons
+from .pictures import image_query, is_reference_image
 from .preferences import asset_libraries, index_folders, preferences
 from .query import Question, chosen_objects, object_query
+from .state import Indexing, Results, Tile
 
-PAGE = 12
 _BUSY_INTERVAL, _CALM_INTERVAL = 0.01, 0.1
 _SURVEY_INTERVAL = 5.0
-
-
-@dataclass
-class Tile:
-    """One model. `choices` are its versions and formats, and `chosen` is the one to use."""
-
-    choices: list[messages.Choice]
-    icon: int
-    chosen: int = 0
-    is_duplicate: bool = False
-
-    @property
-    def asset(self) -> messages.Choice:
-        return self.choices[self.chosen]
-
-
-@dataclass
-class Results:
-    query: Question | None = None
-    count: int = PAGE
-    tiles: list[Tile] = field(default_factory=list)
-    views: list[list[int]] = field(default_factory=list)
-    has_more: bool = False
-    searching: bool = False
-    error: str = ""
-
-
-@dataclass
-class Indexing:
-    """A run that is to `upgrade` does so once the `folders` are up to date."""
-
-    folders: list[str]
-    done: int = 0
-    total: int = 0
-    started: float = 0.0
-    upgrade: bool = False
-    is_upgrading: bool = False
-
-    @property
-    def seconds_left(self) -> float | None:
-        # The clock starts at the first file, so that starting Blender does not count.
-        pace = (time.monotonic() - self.started) / max(1, self.done - 1)
-        return pace * (self.total - self.done) if self.done >= 3 else None
 
 
 class Session:
@@ -84,6 +42,7 @@ class Session:
         self.indexing: Indexing | None = None
         self.unreadable: dict[str, str] = {}
         self.in_doubt = 0
+        self.upgrade_blocked: messages.UpgradeBlocked | None = None
         self.offers: list[messages.Offer] = []
         self._last_survey: messages.Survey | None = None
         self.notice = self._survey_error = ""
@@ -102,6 +61,9 @@ class Session:
     def own_folders(self) -> list[str]:
         own = index_folders()[0]
         return [str(library.root) for library in self.libraries() if library.index == own]
+
+    def rules(self) -> Rules:
+        return Rules.joined(one.rules for one in self.libraries())
 
     def offers_upgrade(self) -> bool:
         if self.indexing and self.indexing.upgrade:
@@ -131,6 +93,7 @@ class Session:
         retry: bool = False,
         allow_removals: bool = False,
         upgrade: bool = False,
+        anyway: bool = False,
     ) -> None:
         """Index `folders` too. A run that is under way starts again, and keeps what it has done."""
         running = self.indexing or Indexing([])
@@ -138,9 +101,11 @@ class Session:
         upgrade = upgrade or running.upgrade
         self.cancel_indexing()
         self.indexing, self.notice, self._may_update = Indexing(folders, upgrade=upgrade), "", False
+        if upgrade:
+            self.upgrade_blocked = None
+        own = index_folders()[0]
         self._ask(
-            "indexer",
-            messages.IndexFolders(folders, index_folders()[0], retry, allow_removals, upgrade),
+            "indexer", messages.IndexFolders(folders, own, retry, allow_removals, upgrade, anyway)
         )
 
     def cancel_indexing(self) -> None:
@@ -149,33 +114,48 @@ class Session:
             self.indexing = None
             self.survey()
 
-    def manage(self, request: messages.Forget | messages.Locate) -> None:
+    def manage(self, request: messages.Forget | messages.Locate | messages.EditTags) -> None:
         self.notice = ""
         self._ask("finder", request)
 
-    def search(self, query: Question) -> None:
-        self.results = Results(query, tiles=self.results.tiles, views=self.results.views)
-        self.search_again()
+    def search(self, query: Question | None, words: str | None = None) -> None:
+        """The words on show stay, unless others are given. So do the tiles, until new ones come."""
+        old = self.results
+        self.results = Results(query, old.words if words is None else words.strip())
+        if self.results.is_asked:
+            self.results.tiles, self.results.tags = old.tiles, old.tags
+            self.results.views = old.views
+            self.results.picture = old.picture if query is old.query else 0
+            self.search_again()
 
     def search_objects(self, context: Any, roots: list[Any]) -> None:
         try:
-            self.search(
-                object_query(context, roots, Rules.joined(one.rules for one in self.libraries()))
-            )
+            if all(map(is_reference_image, roots)):
+                self.search(image_query(roots[0].data))
+            else:
+                self.search(object_query(context, roots, self.rules()))
         except LookalikeError as error:
-            self.results = Results(error=str(error))
+            self.results = Results(words=self.results.words, error=str(error))
 
     def search_again(self) -> None:
-        if not (asked := self.results.query):
+        results, chosen = self.results, bpy.context.window_manager.lookalike
+        if not results.is_asked:
             return
-        chosen = bpy.context.window_manager.lookalike
-        self.results.searching, self.results.error = True, ""
+        asked = results.query or Question(WordsQuery(results.words), results.words)
+        results.searching, results.error = True, ""
         filters = Filters(**chosen.filters())
-        options = Options(self.results.count, chosen.by, True, filters, True, asked.origins)
-        self._ask(
-            "finder",
-            messages.Search(asked.token, asked.query, index_folders(), options, chosen.show_views),
+        options = Options(
+            results.count, chosen.by, True, filters, True, asked.origins, results.steering_words
         )
+        views = chosen.show_views and asked.is_shape
+        self._ask(
+            "finder", messages.Search(asked.token, asked.query, index_folders(), options, views)
+        )
+
+    def is_following(self) -> bool:
+        """A search by words alone holds the selection off, so that its results can be used."""
+        is_paused = self.results.is_by_words_alone and not self.results.error
+        return bool(bpy.context.window_manager.lookalike.follow and not is_paused)
 
     def follow_afresh(self) -> None:
         self._selection = None
@@ -191,7 +171,7 @@ class Session:
     def tick(self) -> float | None:
         """Take in replies and start what is due. Returns when to be called next, if ever."""
         follows = bpy.context.window_manager.lookalike.follow
-        if follows and (roots := self.notice_selection()):
+        if follows and (roots := self.notice_selection()) and self.is_following():
             self.search_objects(bpy.context, roots)
             sidebar.redraw()
         is_stale = self.indexing and time.monotonic() - self._surveyed > _SURVEY_INTERVAL
@@ -215,10 +195,14 @@ class Session:
 
     def _take(self, request: messages.Request, reply: messages.Reply) -> None:
         match reply:
-            case messages.Found() if self.results.query:
+            case messages.Found() if self.results.is_asked:
                 self._show(reply)
             case messages.IsDuplicate() if self.results.query:
                 self.results.tiles[reply.place].is_duplicate = True
+            case messages.Tagged():
+                self.results.tags |= reply.tags
+            case messages.UpgradeBlocked():
+                self.upgrade_blocked = reply
             case messages.Surveyed():
                 self._take_survey(reply)
             case messages.Progress() if self.indexing:
@@ -242,6 +226,9 @@ class Session:
             [self._icons.show(f"view {row} {column}", view) for column, view in enumerate(loop)]
             for row, loop in enumerate([] if found.views is None else found.views)
         ]
+        if found.picture is not None:
+            results.picture = self._icons.show("picture", found.picture)
+        results.tags, results.is_weak, results.note = found.tags, found.is_weak, found.note
         results.has_more, results.searching = found.has_more, False
         # A shared index may have been published anew.
         if time.monotonic() - self._surveyed > 6 * _SURVEY_INTERVAL:
@@ -260,7 +247,9 @@ class Session:
         match request:
             case messages.Search():
                 if error and self.results.searching:
-                    self.results = Results(self.results.query, error=error)
+                    self.results = Results(self.results.query, self.results.words, error=error)
+            case messages.EditTags():
+                self.notice = error
             case messages.Survey():
                 self.indexes = self.indexes or []
                 if error:
@@ -269,7 +258,7 @@ class Session:
                 has_news = bool(self.indexing and self.indexing.total) or request.allow_removals
                 self.notice = error
                 self.cancel_indexing()
-                if request.upgrade and not error:
+                if request.upgrade and not (error or self.upgrade_blocked):
                     self._take_upgrade(request.index)
                 elif has_news:
                     self.search_again()
@@ -285,8 +274,8 @@ class Session:
                 indexes[place] = replace(state, is_outdated=False)
         if asked := self.results.query:
             # A new question, so that its views too are those of the new model.
-            self.results.query = Question(asked.query, asked.label, asked.origins)
-            self.search_again()
+            self.results.query = Question(asked.query, asked.label, asked.origins, asked.name_words)
+        self.search_again()
 
 
 session = Session()

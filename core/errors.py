@@ -47,11 +47,14 @@ class DamagedIndexError(IndexFolderError):
 
 
 class IncompleteMigrationError(LookalikeError):
-    """An index keeps its models, because `count` files cannot be read, such as `example`."""
+    """An index keeps its models, because `count` files cannot be read, such as `example`.
 
-    def __init__(self, message: str, count: int, example: Path) -> None:
+    `reason` is why that one cannot.
+    """
+
+    def __init__(self, message: str, count: int, example: Path, reason: str) -> None:
         super().__init__(message)
-        self.count, self.example = count, example
+        self.count, self.example, self.reason = count, example, reason
 
 
 class BlenderError(LookalikeError):

@@ -94,10 +94,12 @@ def _check_complete(store: Store, replacements: dict[str, Path], report: IndexRe
         lost += [library.root / record.path for record in records if record.id in lacking]
     if lost:
         reasons = {failure.path: failure.reason for failure in report.failed}
+        reason = reasons.get(min(lost), "it cannot be reached")
         raise IncompleteMigrationError(
             f"the index keeps its old models, because {len(lost):,} files cannot be read just now, "
-            f"such as {min(lost)} ({reasons.get(min(lost), 'it cannot be reached')}). Bring them "
+            f"such as {min(lost)} ({reason}). Bring them "
             "back and run this again, or confirm with --allow-removals; finished work is kept",
             len(lost),
             min(lost),
+            reason,
         )

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..process.faults import Death
 from ..process.launch import Blender, Start
 from . import spool
-from .messages import Done, Reply, Request, Search
+from .messages import Done, EditTags, Reply, Request, Search
 
 
 class Client:
@@ -73,7 +73,7 @@ class Client:
             return
         if self._running:
             # Tells the service to drop what is optional in the request at hand.
-            if any(isinstance(request, Search) for request in self._waiting.values()):
+            if any(isinstance(one, Search | EditTags) for one in self._waiting.values()):
                 (self._folder / spool.HURRY).touch()
             return
         request = self._waiting.pop(next(iter(self._waiting)))
@@ -112,4 +112,7 @@ class Client:
 
 
 def _subject(request: Request) -> object:
+    # Each edit counts, and so does their order.
+    if isinstance(request, EditTags):
+        return id(request)
     return type(request), getattr(request, "folder", "")

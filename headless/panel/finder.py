@@ -1,13 +1,15 @@
 """The service's answers to the panel: what is indexed, and tiles of results."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from ...core.choosing.rules import Rules
 from ...core.descriptors.table import DEFAULT, DESCRIPTORS, measure
@@ -21,22 +23,36 @@ from ...core.index.summary import summarise
 from ...core.limits import Limits
 from ...core.models.model_folder import view_settings
 from ...core.pictures.pictures import decode_thumbnail
-from ...core.search.queries import Match, MeshQuery, Options, Query, StoredQuery
+from ...core.search.queries import (
+    Match,
+    MeshQuery,
+    Options,
+    PictureQuery,
+    Query,
+    ShapeQuery,
+    StoredQuery,
+)
 from ...core.search.reader import Follower, Reader, current_id, load_members
 from ...core.search.tiles import by_preference
 from ..jobs.search_engine import Answer, Engine, Inquiry, job_for
 from ..workers.jobs import Recipe
+from . import spool, tagging
 from .messages import (
     Choice,
+    EditTags,
     Found,
     IndexState,
     IsDuplicate,
     LibraryState,
     Model,
+    PixelsQuery,
     Reply,
     Search,
+    Suggest,
+    Suggestion,
     Survey,
     Surveyed,
+    Tagged,
 )
 
 # An artist is waiting.
@@ -48,14 +64,15 @@ _TETRAHEDRON = MeshQuery(np.eye(4, 3), (np.arange(4)[:, None] + np.arange(3)) % 
 
 
 class Finder:
-    """`is_hurried` says when another search is waiting."""
+    """`folder` is the service's own."""
 
-    def __init__(self, is_hurried: Callable[[], bool]) -> None:
-        self._is_hurried = is_hurried
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._is_hurried = (folder / spool.HURRY).exists
         self._followers: dict[str, Follower] = {}
         self._indexes: list[str] = []
-        self._by = DEFAULT
-        self._engine = Engine(self._readers, is_unwanted=is_hurried)
+        self._by: str | None = DEFAULT
+        self._engine = Engine(self._readers, is_unwanted=self._is_hurried)
         self._warm = Inquiry(_TETRAHEDRON, LIMITS, [])
         # What is known of the latest query, so that changing a filter costs only the search.
         self._token, self._inquiry = "", self._warm
@@ -76,10 +93,11 @@ class Finder:
         ]
         yield Surveyed(states, offers)
         if not self._is_hurried():
-            self._engine.answer(self._warm, Options(1, DEFAULT))
+            self._warm_up()
 
     def search(self, request: Search) -> Iterator[Reply]:
-        self._use(request.indexes, request.options.by)
+        is_shape = isinstance(request.query, ShapeQuery)
+        self._use(request.indexes, request.options.by if is_shape else None)
         count = request.options.k
         answers = self._answers(request, ["views"] if request.views else [])
         # A stored asset can do without its file, if not with its views.
@@ -88,25 +106,61 @@ class Finder:
         if failed := next((answer for answer in answers if answer.error), None):
             # The cause may have passed by the next try.
             self._token = ""
-            raise UnusableFileError(
-                f"{failed.name}: {failed.error}" if failed.query else failed.error
-            )
-        matches = answers[0].results if answers else []
-        models = [self._model(match) for match in matches[:count]]
-        yield Found(models, len(matches) > count, self._views())
-        for place, model in enumerate(models):
-            if not self._is_hurried() and self._is_copy(self._inquiry.query, model.choices[0]):
-                yield IsDuplicate(place)
+            is_named = failed.query and not isinstance(request.query, PixelsQuery)
+            raise UnusableFileError(f"{failed.name}: {failed.error}" if is_named else failed.error)
+        answer, query = answers[0] if answers else Answer(None, ""), self._inquiry.query
+        readers = self._readers()
+        models = [_model(match, readers) for match in answer.results[:count]]
+        yield Found(
+            models,
+            has_more=len(answer.results) > count,
+            views=self._views(),
+            tags=tagging.tags_by_key(readers, [one for model in models for one in model.choices]),
+            picture=_pixels(answer.thumbnail) if isinstance(query, PictureQuery) else None,
+            is_weak=answer.is_weak,
+            note=answer.note,
+        )
+        if isinstance(query, ShapeQuery):
+            for place, model in enumerate(models):
+                if not self._is_hurried() and self._is_copy(query, model.choices[0]):
+                    yield IsDuplicate(place)
+
+    def edit_tags(self, request: EditTags) -> Tagged:
+        self._use(request.indexes, None)
+        return tagging.edit(self._readers(), request)
+
+    def suggest(self, request: Suggest) -> Suggestion:
+        self._use(request.indexes)
+        return tagging.suggest(self._engine, request, LIMITS)
+
+    def _warm_up(self) -> None:
+        """Start a worker. A search by words needs none, so it does not wait for this."""
+        outcomes = self._engine.begin(self._warm, DEFAULT).outcomes.values()
+        pending = [one for one in outcomes if isinstance(one, Future)]
+        for reader in self._readers():
+            reader.warm_up()
+        while wait(pending, 0.02).not_done:
+            if self._is_hurried():
+                return
+        self._engine.answer(self._warm, Options(1, DEFAULT))
 
     def _answers(self, request: Search, extras: list[str]) -> list[Answer]:
         if request.token != self._token:
             self._copies = {}
             self._query_shape.cache_clear()
         if (request.token, extras) != (self._token, self._inquiry.extras):
-            self._token, self._inquiry = request.token, Inquiry(request.query, LIMITS, extras)
+            self._inquiry = Inquiry(self._for_engine(request.query), LIMITS, extras)
+            self._token = request.token
         return self._engine.answer(self._inquiry, replace(request.options, k=request.options.k + 1))
 
-    def _use(self, indexes: list[str], by: str = DEFAULT) -> None:
+    def _for_engine(self, query: Query | PixelsQuery) -> Query:
+        if not isinstance(query, PixelsQuery):
+            return query
+        Image.fromarray(query.pixels).save(self._folder / spool.PICTURE, compress_level=1)
+        return PictureQuery(self._folder / spool.PICTURE)
+
+    def _use(self, indexes: list[str], by: str | None = DEFAULT) -> None:
+        """Only those of the `indexes` that can be searched `by` this measure, if one is named."""
         self._indexes, self._by = indexes, by
         for index in self._followers.keys() - set(indexes):
             self._followers.pop(index).close()
@@ -121,7 +175,9 @@ class Finder:
         for index in self._indexes:
             # The survey has already said what is wrong with an index that cannot be used.
             with suppress(LookalikeError), (reader := self._reader(index)).store.consistent():
-                measure(self._by, sound_models(reader.store))
+                models = sound_models(reader.store)
+                if self._by:
+                    measure(self._by, models)
                 readers.append(reader)
         return readers
 
@@ -145,20 +201,6 @@ class Finder:
         failed = {str(one.path): one.reason for one in summary.failed}
         return IndexState(index, libraries, failed, is_outdated=bool(summary.upgrade))
 
-    def _model(self, match: Match) -> Model:
-        choices, thumbnail = [], b""
-        stores = [reader.store for reader in self._readers()]
-        for one in by_preference(match):
-            members = []
-            for store in stores:
-                with store.consistent():
-                    if id := current_id(store, one):
-                        members = load_members(store, id)
-                        thumbnail = thumbnail or load_thumbnail(store, id)
-                        break
-            choices.append(Choice(**vars(replace(one, copies=())), members=members))
-        return Model(choices, np.asarray(decode_thumbnail(thumbnail)))
-
     def _views(self) -> object:
         if (views := self._inquiry.made("views")) is None:
             return None
@@ -168,7 +210,7 @@ class Finder:
         ).loops
         return views.reshape(loops, -1, *views.shape[1:])
 
-    def _is_copy(self, query: Query, match: Match) -> bool:
+    def _is_copy(self, query: ShapeQuery, match: Match) -> bool:
         if match.score < _COPY_SCORE or match.triangles > _COPY_LIMITS.triangles:
             return False
         if (own := self._query_shape(query)) and match.key not in self._copies:
@@ -176,7 +218,25 @@ class Finder:
             self._copies[match.key] = bool(other and are_same(own, other))
         return self._copies.get(match.key, False)
 
-    def _shape(self, query: Query) -> Shape | None:
+    def _shape(self, query: ShapeQuery) -> Shape | None:
         job = job_for(query, Recipe(["surface"]), _COPY_LIMITS, self._readers()[0].store)
         assets = self._engine.wait_for(self._engine.submit(job)).assets
         return Shape(Mesh(*assets[0][1]["surface"])) if assets else None
+
+
+def _model(match: Match, readers: list[Reader]) -> Model:
+    choices, thumbnail = [], b""
+    for one in by_preference(match):
+        members = []
+        for store in (reader.store for reader in readers):
+            with store.consistent():
+                if id := current_id(store, one):
+                    members = load_members(store, id)
+                    thumbnail = thumbnail or load_thumbnail(store, id)
+                    break
+        choices.append(Choice(**vars(replace(one, copies=())), members=members))
+    return Model(choices, _pixels(thumbnail))
+
+
+def _pixels(thumbnail: bytes) -> object:
+    return np.asarray(decode_thumbnail(thumbnail))

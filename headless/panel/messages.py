@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.choosing.rules import Rules
-from ...core.search.queries import Match, Options, Query
+from ...core.search.queries import Entry, FileQuery, Match, MeshQuery, Options, Origin, Query, Tag
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,19 @@ class Survey:
     offers: list[Offer]
 
 
+@dataclass(frozen=True, eq=False)
+class PixelsQuery:
+    """A picture that has no file of its own, as (h, w, 4) sRGB bytes."""
+
+    pixels: Any
+
+
 @dataclass(frozen=True)
 class Search:
     """Searches with one `token` have one query, which is described only once."""
 
     token: str
-    query: Query
+    query: Query | PixelsQuery
     indexes: list[str]
     options: Options
     views: bool
@@ -37,13 +44,17 @@ class Search:
 
 @dataclass(frozen=True)
 class IndexFolders:
-    """With `upgrade`, the index then moves on from its outdated models."""
+    """With `upgrade`, the index then moves on from its outdated models.
+
+    It does so `anyway` if some files cannot be read, whose assets are then no longer found.
+    """
 
     folders: list[str]
     index: str
     retry: bool = False
     allow_removals: bool = False
     upgrade: bool = False
+    anyway: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,7 +70,28 @@ class Locate:
     to: str
 
 
-Request = Survey | Search | IndexFolders | Forget | Locate
+@dataclass(frozen=True)
+class EditTags:
+    indexes: list[str]
+    entries: list[Entry]
+    add: list[str]
+    remove: list[str]
+
+
+@dataclass(frozen=True)
+class Suggest:
+    """Tags and a catalog for an asset of the open file, which may be indexed at its `origins`.
+
+    `library` is the folder of the asset library that the file is in, if it has been saved.
+    """
+
+    query: FileQuery | MeshQuery
+    origins: list[Origin]
+    indexes: list[str]
+    library: Path | None
+
+
+Request = Survey | Search | IndexFolders | Forget | Locate | EditTags | Suggest
 
 
 @dataclass(frozen=True)
@@ -108,11 +140,34 @@ class Model:
 
 @dataclass(frozen=True)
 class Found:
-    """`views` are (loops, views, size, size) grey bytes, if they were asked for."""
+    """`views` are (loops, views, size, size) grey bytes, if they were asked for.
+
+    `tags` are by the assets' keys. `picture` is the (h, w, 4) thumbnail of a query that is one.
+    """
 
     models: list[Model]
     has_more: bool
     views: Any = None
+    tags: dict[str, list[Tag]] = field(default_factory=dict)
+    picture: Any = None
+    is_weak: bool = False
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Tagged:
+    """The tags that the edited assets have now, by their keys."""
+
+    tags: dict[str, list[Tag]]
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """`catalog` is where the lookalikes are. It has a `catalog_id` if the library knows it."""
+
+    tags: list[Tag]
+    catalog: str
+    catalog_id: str
 
 
 @dataclass(frozen=True)
@@ -134,10 +189,29 @@ class Indexed:
 
 
 @dataclass(frozen=True)
+class UpgradeBlocked:
+    """So many `files` cannot be read, such as `example`, for this `reason`."""
+
+    files: int
+    example: Path
+    reason: str
+
+
+@dataclass(frozen=True)
 class Done:
     """The last reply to a request."""
 
     error: str = ""
 
 
-Reply = Surveyed | Found | IsDuplicate | Progress | Indexed | Done
+Reply = (
+    Surveyed
+    | Found
+    | IsDuplicate
+    | Tagged
+    | Suggestion
+    | Progress
+    | Indexed
+    | UpgradeBlocked
+    | Done
+)

@@ -21,6 +21,7 @@ from ..process.priority import lower_priority
 from . import spool
 from .messages import (
     Done,
+    EditTags,
     Forget,
     Indexed,
     IndexFolders,
@@ -29,7 +30,9 @@ from .messages import (
     Reply,
     Request,
     Search,
+    Suggest,
     Survey,
+    UpgradeBlocked,
 )
 
 if TYPE_CHECKING:
@@ -57,7 +60,7 @@ def serve(wake_ups: IO[bytes], _: IO[bytes], start: Start) -> None:
     def finder() -> "Finder":
         from .finder import Finder
 
-        return Finder((folder / spool.HURRY).exists)
+        return Finder(folder)
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
@@ -90,6 +93,10 @@ def _answer(
             pass_on(finder().survey(request))
         case Search():
             pass_on(finder().search(request))
+        case EditTags():
+            reply(finder().edit_tags(request))
+        case Suggest():
+            reply(finder().suggest(request))
         case Forget():
             remove_library(request.folder, request.index)
         case Locate():
@@ -100,11 +107,10 @@ def _answer(
             lower_priority()
             _index(request, reply)
             if request.upgrade:
-                _upgrade(request.index, reply)
+                _upgrade(request, reply)
 
 
 def _index(request: IndexFolders, reply: Callable[[Reply], None]) -> None:
-    from ...core.index.absences import CONFIRM
     from ..jobs.index import index_folders
 
     report = index_folders(
@@ -115,28 +121,30 @@ def _index(request: IndexFolders, reply: Callable[[Reply], None]) -> None:
         allow_removals=request.allow_removals,
         progress=lambda done, total: reply(Progress(done, total)),
     )
-    # The panel has a button in place of the option.
-    failed = {str(one.path): one.reason.replace(f"; {CONFIRM}", "") for one in report.failed}
+    failed = {str(one.path): _for_panel(one.reason) for one in report.failed}
     reply(Indexed(failed, report.in_doubt))
 
 
-def _upgrade(index: str, reply: Callable[[Reply], None]) -> None:
+def _upgrade(request: IndexFolders, reply: Callable[[Reply], None]) -> None:
     from ..jobs.migrate import migrate
 
     try:
         migrate(
-            index,
+            request.index,
             upgrade=True,
+            allow_removals=request.anyway,
             jobs=_worker_count(),
             progress=lambda done, total: reply(Progress(done, total, is_upgrading=True)),
         )
     except IncompleteMigrationError as error:
-        # The command line's remedy names an option, where the panel has buttons.
-        raise LookalikeError(
-            f"The upgrade is not finished: {error.count:,} of the files cannot be read just now, "
-            f"such as {error.example}. Bring them back, or forget them under Libraries, and click "
-            "Upgrade again."
-        ) from error
+        reply(UpgradeBlocked(error.count, error.example, _for_panel(error.reason)))
+
+
+def _for_panel(reason: str) -> str:
+    """The command line's remedy names an option, where the panel has a button."""
+    from ...core.index.absences import CONFIRM
+
+    return reason.replace(f"; {CONFIRM}", "")
 
 
 def _worker_count() -> int:

@@ -11,6 +11,8 @@ from ..process import wire
 
 # Replies are named by their numbers. The second file only says that a search is waiting.
 REQUEST, HURRY = "request", "hurry"
+# Where the service puts a picture that came as pixels.
+PICTURE = "picture.png"
 
 
 def post(path: Path, message: object) -> None:

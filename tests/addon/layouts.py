@@ -35,7 +35,7 @@ class Layout:
                 self.texts.append(text)
             if name == "prop":
                 assert given[1] in given[0].bl_rna.properties
-            if name == "operator":
+            if name in ("operator", "operator_menu_enum"):
                 module, operator = given[0].split(".")
                 return Properties(getattr(getattr(bpy.ops, module), operator).get_rna_type())
             return Layout(self.texts)
@@ -48,6 +48,7 @@ def draw_panels(panels):
     layout = Layout()
     context = SimpleNamespace(
         window_manager=bpy.context.window_manager,
+        mode=bpy.context.mode,
         region=SimpleNamespace(width=600),
         preferences=SimpleNamespace(system=SimpleNamespace(ui_scale=1.0)),
     )

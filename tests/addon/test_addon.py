@@ -1,10 +1,8 @@
 """The add-on's operators, installed from a zip into this process's bpy."""
 
-import importlib
 import json
 import shutil
 import time
-import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,46 +11,14 @@ import bpy
 import numpy as np
 import psutil
 import pytest
-from layouts import Layout, draw_panels
+from artist import MODULE, addon, addon_utils, find, panel_text, panel_texts, settle, shared, shown
+from layouts import Layout
 from mathutils import Euler, Matrix
 from shapes import add_object, box, chair, hanging_file, lamp, moved, obj_text, save, table
 
 from lookalike.core.formats.off import write_off
 from lookalike.core.geometry.mesh import Y_TO_Z
-from lookalike.core.models.default_models import with_defaults
 from lookalike.headless import api
-from lookalike.headless.jobs.extension import this_platform, write_zip
-
-# It can be found only once bpy has been imported.
-addon_utils = importlib.import_module("addon_utils")
-MODULE = "bl_ext.tests.lookalike"
-
-
-def addon(module):
-    return importlib.import_module(f"{MODULE}.blender_addon.{module}")
-
-
-def settle(session):
-    deadline = time.monotonic() + 100
-    while session.tick() and session.busy:
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    assert not session.notice
-
-
-def shown(session):
-    settle(session)
-    assert not session.results.error
-    return [tile.asset.name for tile in session.results.tiles]
-
-
-def find(session, *objects):
-    bpy.context.view_layer.update()
-    for member in bpy.context.view_layer.objects:
-        member.select_set(member in objects)
-    bpy.context.view_layer.objects.active = objects[0]
-    assert bpy.ops.lookalike.find_similar() == {"FINISHED"}
-    return shown(session)
 
 
 def tile_of(session, name, suffix=None):
@@ -95,30 +61,6 @@ def assets(tmp_path_factory):
     add_object("drawer", box((0.3, 0, 0.6), (0.3, 0.6, 0.1)), group)
     save(root / "kit.blend")
     return root
-
-
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory, assets):
-    folder = tmp_path_factory.mktemp("extensions")
-    write_zip(folder / "a.zip", this_platform(), with_defaults({}), wheels=[])
-    zipfile.ZipFile(folder / "a.zip").extractall(folder / "lookalike")
-    repositories = bpy.context.preferences.extensions.repos
-    repository = repositories.new(name="tests", module="tests", custom_directory=str(folder))
-    repository.use_custom_directory = True
-    addon_utils.enable(MODULE, default_set=True, handle_error=pytest.fail)
-    bpy.context.preferences.addons[MODULE].preferences.own_index = str(folder / "index")
-    session = addon("session").session
-    bpy.ops.lookalike.add_library(directory=str(assets))
-    settle(session)
-    yield session
-    addon_utils.disable(MODULE, default_set=True)
-    repositories.remove(repository)
-
-
-@pytest.fixture
-def session(installed, scene):
-    bpy.context.window_manager.property_unset("lookalike")
-    return installed
 
 
 def test_libraries_and_failures_are_listed(session, assets, tmp_path):
@@ -181,7 +123,7 @@ def test_the_query_is_the_object_as_it_looks_now(session):
 def test_options_search_again(session):
     options = bpy.context.window_manager.lookalike
     find(session, add_object("mine", lamp(1)))
-    options.words, options.show_views, options.by = "DESK", True, "pose"
+    options.name_filter, options.show_views, options.by = "DESK", True, "pose"
     assert (shown(session), list(map(len, session.results.views))) == (["desk"], [4, 4, 4])
     bpy.ops.lookalike.clear_filters()
     options.by = "both"
@@ -259,17 +201,6 @@ def test_a_missing_file_changes_nothing(session, assets):
     assert list(bpy.data.objects) == [mine]
 
 
-@contextmanager
-def shared(session, root, index):
-    api.index_folders(root, index)
-    bpy.ops.lookalike.add_library(directory=str(index))
-    try:
-        yield
-    finally:
-        bpy.ops.lookalike.remove_library(index=str(index))
-        settle(session)
-
-
 def test_only_what_is_the_same_model_shares_a_tile(session, tmp_path):
     for number, pack in enumerate("abc"):
         write_off(tmp_path / "packs" / pack / "model.off", chair(1 + number / 2))
@@ -302,11 +233,10 @@ def test_a_file_that_hangs_does_not_hold_up_the_next_search(session, tmp_path):
 
 def test_every_panel_and_menu_draws_in_every_state(session, monkeypatch):
     def texts():
-        return " | ".join(draw_panels(addon("panels").CLASSES))
+        return " | ".join(panel_texts())
 
     settle(session)
-    session.results = type(session.results)()
-    assert all(words in texts() for words in ("Select an object", "(6)", "Not Indexed (1)"))
+    assert all(words in texts() for words in ("select an object", "(6)", "Not Indexed (1)"))
     options = bpy.context.window_manager.lookalike
     options.show_views, options.min_triangles = True, 1
     find(session, add_object("mine", chair()))
@@ -318,9 +248,9 @@ def test_every_panel_and_menu_draws_in_every_state(session, monkeypatch):
     addon("menus")._draw_actions(layout, 0)
     assert {"Replace Selected", "GLB", "OBJ"} <= set(layout.texts)
     assert "Versions and formats: 4" in addon("result_ops").describe(session.results.tiles[0])
-    options.words = "nothing"
+    options.name_filter = "nothing"
     assert (shown(session), "No asset passes" in texts()) == ([], True)
-    monkeypatch.setattr(session, "indexing", addon("session").Indexing([], 5, 9, time.monotonic()))
+    monkeypatch.setattr(session, "indexing", addon("state").Indexing([], 5, 9, time.monotonic()))
     monkeypatch.setattr(session, "in_doubt", 2)
     assert all(words in texts() for words in ("5 of 9 files", "Forget 2 Missing"))
     monkeypatch.setattr(session, "indexing", None)
@@ -445,10 +375,6 @@ def as_own(session, index):
         settle(session)
 
 
-def panel_text():
-    return " ".join(draw_panels(addon("panels").CLASSES))
-
-
 def test_an_upgrade_is_offered_cancelled_and_finished(session, outdated, tmp_path):
     root, index = outdated
 
@@ -485,8 +411,7 @@ def test_an_upgrade_is_offered_cancelled_and_finished(session, outdated, tmp_pat
         away = root.rename(tmp_path / "away")
         bpy.ops.lookalike.upgrade()
         wait_until(lambda: not session.indexing)
-        assert "3 of the files cannot be read" in session.notice
-        assert all(words in panel_text() for words in ("better search model", "Forget 3 Missing"))
+        assert all(words in panel_text() for words in ("3 files cannot be", "Forget 3 Missing"))
 
         away.rename(root)
         old_tiles = session.results.tiles
@@ -495,6 +420,26 @@ def test_an_upgrade_is_offered_cancelled_and_finished(session, outdated, tmp_pat
         assert "better search model" not in panel_text()
         assert (len(shown(session)), session.results.tiles is old_tiles) == (3, False)
         assert ("better search model" in panel_text(), api.info(index).upgrade) == (False, None)
+
+
+def test_an_upgrade_says_what_holds_it_up_and_can_go_on_without_that(session, outdated):
+    root, index = outdated
+    (root / "lamp1.off").unlink()
+    (root / "lamp1.off").symlink_to(root.parent / "unplugged" / "lamp1.off")
+    with as_own(session, index):
+        assert not bpy.ops.lookalike.upgrade_anyway.poll()
+        bpy.ops.lookalike.upgrade()
+        settle(session)
+        blocked = session.upgrade_blocked
+        assert (blocked.files, blocked.example) == (1, root / "lamp1.off")
+        assert "--allow-removals" not in blocked.reason
+        assert all(words in panel_text() for words in (blocked.reason, "Upgrade Anyway"))
+        dialog = SimpleNamespace(layout=Layout())
+        addon("library_ops").UpgradeAnyway.draw(dialog, None)
+        assert "no longer find the assets in 1 file" in " ".join(dialog.layout.texts)
+        bpy.ops.lookalike.upgrade_anyway()
+        assert sorted(find(session, add_object("mine", lamp(0.5)))) == ["lamp0", "lamp2"]
+        assert ("Upgrade" in panel_text(), api.info(index).upgrade) == (False, None)
 
 
 def test_an_outdated_shared_index_only_says_so(session, outdated, tmp_path):
