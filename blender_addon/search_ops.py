@@ -74,6 +74,7 @@ class SearchPicture(bpy.types.Operator):
     filter_glob: bpy.props.StringProperty(
         default=";".join(f"*{suffix}" for suffix in PICTURE_SUFFIXES), options={"HIDDEN"}
     )
+    hide_props_region: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
     display_type: bpy.props.EnumProperty(
         # The file browser reads this by its number.
         items=[("THUMBNAIL", "Thumbnails", "", 3)],

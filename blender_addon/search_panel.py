@@ -29,7 +29,7 @@ def _draw_upgrade(box: Any, context: Any) -> None:
         return
     count = counted(blocked.files, "file")
     wrapped(box, f"The upgrade is not finished: {count} cannot be read.", units, "ERROR")
-    wrapped(box, f"Why {blocked.example.name} cannot: {blocked.reason}", units)
+    wrapped(box, f"'{blocked.example.name}': {blocked.reason}", units)
     column = box.column(align=True)
     column.operator("lookalike.upgrade", text="Try Again")
     column.operator("lookalike.upgrade_anyway", text="Upgrade Anyway...")

@@ -14,8 +14,6 @@ from .state import Tile
 from .tagger import tagger
 
 _STEP_SECONDS = 0.05
-# Blender does not keep the strings of computed enum items alive.
-_kept_items: dict[str, tuple[str, str, str]] = {}
 
 
 def _edit(tile: Tile, add: list[str], remove: list[str]) -> None:
@@ -32,36 +30,29 @@ class AddTags(OnTile, bpy.types.Operator):
     bl_options = {"INTERNAL"}
     bl_property = "tags"
 
-    tags: bpy.props.StringProperty(
-        name="Tags", description="One or more, with commas between them", options={"SKIP_SAVE"}
-    )
+    tags: bpy.props.StringProperty(name="Tags", options={"SKIP_SAVE"})
 
     def invoke(self, context: Any, event: Any) -> set[str]:
         return set(context.window_manager.invoke_props_dialog(self, confirm_text="Add"))
 
     def draw(self, context: Any) -> None:
+        self.layout.label(text="One or more, with commas between them")
         self.layout.activate_init = True
-        self.layout.prop(self, "tags", text="", placeholder="hero, needs repair")
+        self.layout.prop(self, "tags", text="")
 
     def act(self, context: Any, tile: Tile) -> None:
         if tags := [tag for part in self.tags.split(",") if (tag := part.strip())]:
             _edit(tile, tags, [])
 
 
-def _tags_of_tile(self: Any, context: Any) -> list[tuple[str, str, str]]:
-    tiles = session.results.tiles[self.tile : self.tile + 1]
-    tags = [one.tag for tile in tiles for one in session.results.tags_of(tile)]
-    return [_kept_items.setdefault(tag, (tag, tag, "")) for tag in tags]
-
-
 class RemoveTag(OnTile, bpy.types.Operator):
-    """Take a tag off this asset in your index. Its file is not touched"""
+    """Take this tag off the asset in your index. Its file is not touched"""
 
     bl_idname = "lookalike.remove_tag"
     bl_label = "Remove Tag"
     bl_options = {"INTERNAL"}
 
-    tag: bpy.props.EnumProperty(name="Tag", items=_tags_of_tile, options={"SKIP_SAVE"})
+    tag: bpy.props.StringProperty(options={"HIDDEN", "SKIP_SAVE"})
 
     def act(self, context: Any, tile: Tile) -> None:
         _edit(tile, [], [self.tag])
@@ -88,7 +79,7 @@ class TagAssets(bpy.types.Operator):
             return {"CANCELLED"}
         while not tagger.step(context):
             time.sleep(_STEP_SECONDS)
-        return self._write()
+        return self._write(context)
 
     def invoke(self, context: Any, event: Any) -> set[str]:
         if not self._start():
@@ -103,7 +94,7 @@ class TagAssets(bpy.types.Operator):
             return {"CANCELLED", "PASS_THROUGH"}
         if event.type == "TIMER" and tagger.step(context) and self._can_be_undone_alone(context):
             context.window_manager.event_timer_remove(self._timer)
-            return self._write()
+            return self._write(context)
         return {"PASS_THROUGH"}
 
     def cancel(self, context: Any) -> None:
@@ -122,10 +113,11 @@ class TagAssets(bpy.types.Operator):
         running = (one for one in context.window.modal_operators if one != self)
         return context.mode == "OBJECT" and not any("UNDO" in one.bl_options for one in running)
 
-    def _write(self) -> set[str]:
+    def _write(self, context: Any) -> set[str]:
         has_changed = tagger.write()
         self.report({"INFO"}, tagger.summary)
-        for area in bpy.context.screen.areas if bpy.context.screen else []:
+        # Asset Browsers show tags and catalogs too.
+        for area in context.screen.areas if context.screen else []:
             area.tag_redraw()
         return {"FINISHED"} if has_changed else {"CANCELLED"}
 

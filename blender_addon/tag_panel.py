@@ -21,10 +21,14 @@ class OpenFilePanel(WithLibraries, bpy.types.Panel):
             self._draw_progress(context)
             return
         layout.operator("lookalike.tag_assets", icon="BOOKMARKS")
-        if tagger.summary:
-            paragraph(layout, context, tagger.summary, "CHECKMARK")
+        if tagger.summary and tagger.file == bpy.data.filepath:
+            self._draw_outcome(context)
         elif bpy.data.is_dirty or not bpy.data.filepath:
             paragraph(layout, context, "Save first, so that colours and materials count.", "INFO")
+
+    def _draw_outcome(self, context: Any) -> None:
+        layout = self.layout
+        paragraph(layout, context, tagger.summary, "CHECKMARK")
         for remark in tagger.remarks[:_REMARKS_SHOWN]:
             paragraph(layout, context, remark, "INFO")
         if (more := len(tagger.remarks) - _REMARKS_SHOWN) > 0:

@@ -39,6 +39,8 @@ class Tagger:
         self._is_saved = False
         self.assets: list[Marked] = []
         self.done = 0
+        # What came of the last run, and in which file.
+        self.file = ""
         self.summary = ""
         self.remarks: list[str] = []
 
@@ -79,10 +81,11 @@ class Tagger:
     def write(self) -> bool:
         """Put the suggestions into the assets that are still marked. True if any has changed."""
         self.stop()
+        self.file = bpy.data.filepath
         marked, tags, catalogs = _marked(), 0, 0
         for asset in self.assets:
             if not asset.suggestion:
-                self.remarks.append(f"{asset.name} was skipped: {asset.error}")
+                self.remarks.append(f"'{asset.name}' was skipped: {asset.error}")
             elif asset.uid in marked:
                 data = marked[asset.uid][0].asset_data
                 tags += _add_tags(data, asset.suggestion)
@@ -115,7 +118,7 @@ class Tagger:
         """1 if the asset was given the catalog. Otherwise that is only proposed."""
         if not suggestion.catalog or data.catalog_id == suggestion.catalog_id:
             return 0
-        proposal = f"{name}: its lookalikes are in {suggestion.catalog}"
+        proposal = f"The lookalikes of '{name}' are in {suggestion.catalog}"
         if data.catalog_id != _NO_CATALOG:
             self.remarks.append(f"{proposal}. It keeps its own catalog.")
         elif not suggestion.catalog_id:

@@ -35,7 +35,7 @@ class Layout:
                 self.texts.append(text)
             if name == "prop":
                 assert given[1] in given[0].bl_rna.properties
-            if name in ("operator", "operator_menu_enum"):
+            if name == "operator":
                 module, operator = given[0].split(".")
                 return Properties(getattr(getattr(bpy.ops, module), operator).get_rna_type())
             return Layout(self.texts)

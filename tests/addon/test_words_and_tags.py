@@ -226,7 +226,7 @@ def test_an_unsaved_file_is_tagged_by_its_meshes_and_only_told_of_the_catalog(se
     bpy.data.objects["hidden"].hide_set(True)
     assert bpy.ops.lookalike.tag_assets() == {"FINISHED"}
     assert ("chair" in seat.tags, len(hidden.tags), set(seat.catalog_id)) == (True, 0, {"0", "-"})
-    assert "Hidden was skipped: show it" in panel_text()
+    assert "'hidden' was skipped: show it" in panel_text()
     assert "Furniture/Seating, which this file's library does not have" in panel_text()
 
 
