@@ -6,6 +6,7 @@ few tokens dwarf the rest, each token is scaled to its own peak.
 """
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -60,13 +61,16 @@ class Layer(nn.Module):
         hidden = hidden * (1 / self.get_buffer("fc2_scale"))
         if not self.has_peaks:
             return tokens + (self._product("fc2", hidden) + self.mlp.fc2.bias)
-        peaks = hidden.amax(2, keepdim=True).clamp(min=1e-3)
+        peaks = self._peaks(hidden).clamp(min=1e-3)
         return tokens + (self._product("fc2", hidden * (1 / peaks)) * peaks + self.mlp.fc2.bias)
 
     def smooth(self, name: str, ranges: Tensor) -> None:
         weights = self._weight(name).detach().abs().amax(0)
         scale = (ranges.clamp(min=1e-3) / weights.clamp(min=1e-4)).sqrt()
         self.get_buffer(f"{name}_scale").copy_(scale)
+
+    def _peaks(self, hidden: Tensor) -> Tensor:
+        return hidden.amax(2, keepdim=True)
 
     def _normalise(self, norm: nn.LayerNorm, product: str, tokens: Tensor) -> Tensor:
         scale = self.get_buffer(f"{product}_scale")
@@ -120,7 +124,7 @@ class Pooling(nn.Module):
 
 
 class Siglip(nn.Module):
-    """Grey views (b, size, size) to vectors (b, 768) and feature maps (b, 768, 2, 2).
+    """Views (b, size, size), or with 3 colours last, to vectors (b, 768) and maps (b, 768, 2, 2).
 
     It looks at every patch: it does much of its work in those of the background.
     """
@@ -143,32 +147,44 @@ class Siglip(nn.Module):
 
     def forward(self, views: Tensor) -> tuple[Tensor, Tensor]:
         model, embeddings = self.vision_model, self.vision_model.embeddings
-        cells = views.reshape(-1, self.grid, PATCH, self.grid, PATCH).transpose(2, 3)
-        patches = cells.flatten(3).flatten(1, 2).float() / 127.5 - 1
         projection = embeddings.patch_embedding
+        weight = projection.weight.permute(0, 2, 3, 1)
+        if views.ndim == 3:
+            weight = weight.sum(3, keepdim=True)
+        cells = views.reshape(-1, self.grid, PATCH, self.grid, PATCH * weight.shape[3])
+        patches = cells.transpose(2, 3).flatten(3).flatten(1, 2).float() / 127.5 - 1
         trained = embeddings.position_embedding.weight.T.reshape(1, WIDTH, _TRAINED_GRID, -1)
         positions = functional.interpolate(trained, self.grid, mode="bicubic")[0].flatten(1).T
-        tokens = patches @ projection.weight.sum(1).flatten(1).T + (positions + projection.bias)
+        tokens = patches @ weight.flatten(1).T + (positions + projection.bias)
         tokens = model.post_layernorm(model.encoder.layers(tokens))
         maps = tokens.mT @ (map_shares(self.grid, views.device) / self.grid**2)
         return model.head(tokens), maps.unflatten(2, (MAP_GRID, MAP_GRID))
 
     def smooth(self) -> None:
         """Call it once the weights are loaded. It changes how they round, and nothing else."""
-        with np.load(RANGES) as ranges:
-            for name in _PRODUCTS:
-                for layer, row in zip(self.layers, ranges[name], strict=True):
-                    layer.smooth(name, torch.from_numpy(row).float())
+        smooth_layers(self.layers, RANGES)
 
-    @torch.no_grad()
     def save_ranges(self, batches: Iterable[Tensor]) -> None:
-        """Measure what `smooth` needs, on a network that has not been smoothed."""
-        seen: list[dict[str, Tensor]] = [{} for _ in self.layers]
-        for layer, own in zip(self.layers, seen, strict=True):
-            layer.seen = own
-        for views in batches:
-            self(views)
-        for layer in self.layers:
-            layer.seen = None
-        rows = {name: torch.stack([own[name] for own in seen]) for name in _PRODUCTS}
-        np.savez_compressed(RANGES, **{name: row.half().numpy() for name, row in rows.items()})
+        save_ranges(self, batches, RANGES)
+
+
+def smooth_layers(layers: list[Layer], path: Path) -> None:
+    with np.load(path) as ranges:
+        for name in _PRODUCTS:
+            for layer, row in zip(layers, ranges[name], strict=True):
+                layer.smooth(name, torch.from_numpy(row).float())
+
+
+@torch.no_grad()
+def save_ranges(network: nn.Module, batches: Iterable[Tensor], path: Path) -> None:
+    """Measure what `smooth_layers` needs, on a network that has not been smoothed."""
+    layers = [module for module in network.modules() if isinstance(module, Layer)]
+    seen: list[dict[str, Tensor]] = [{} for _ in layers]
+    for layer, own in zip(layers, seen, strict=True):
+        layer.seen = own
+    for batch in batches:
+        network(batch)
+    for layer in layers:
+        layer.seen = None
+    rows = {name: torch.stack([own[name] for own in seen]) for name in _PRODUCTS}
+    np.savez_compressed(path, **{name: row.half().numpy() for name, row in rows.items()})
