@@ -24,13 +24,8 @@ pytestmark = [
 ]
 
 # From the sidebar's top left corner, in Blender's default layout.
-TAB, FIRST_OFFER, FIND, FIRST_NAME, FIRST_MENU = (
-    (278, 177),
-    (130, 86),
-    (110, 51),
-    (60, 346),
-    (119, 346),
-)
+TAB, FIRST_OFFER, FIELD, FIND = (278, 177), (130, 86), (130, 51), (110, 85)
+CLEAR_QUERY, FIRST_NAME, FIRST_MENU = (237, 236), (60, 392), (119, 392)
 
 
 @pytest.fixture(scope="module")
@@ -149,9 +144,28 @@ def test_an_artist_indexes_searches_adds_replaces_and_undoes(folder, library, sc
     undo()
     assert objects() == before
 
+    click(FIELD)
+    gui.send("type", "lamp\n")
+    wait_for(lambda: gui.ask("session.results.steering_words == 'lamp' and not session.busy"))
+    gui.screenshot("7-object-and-words")
+    click(CLEAR_QUERY)
+    wait_for(lambda: gui.ask("session.results.is_by_words_alone and not session.busy"))
+    gui.screenshot("8-words")
+    assert "lamp" in gui.ask("session.results.tiles[0].asset.path").lower()
+
+    tags = "bpy.context.object.asset_data.tags.keys()"
+    gui.ask(
+        "bpy.context.object.asset_mark()\n"
+        "bpy.ops.ed.undo_push(message='marked')\n"
+        "bpy.ops.lookalike.tag_assets('INVOKE_DEFAULT', True)"
+    )
+    assert "chair" in " ".join(wait_for(lambda: gui.ask(tags)))
+    undo()
+    assert gui.ask(tags) == []
+
     gui.ask("area.spaces.active.show_region_ui = False\nsession.results.tiles.clear()")
     gui.click(400, 200, button=3)
-    gui.screenshot("7-context-menu")
+    gui.screenshot("9-context-menu")
     gui.send("key", "Up", "Return")
     wait_for(lambda: gui.ask("len(session.results.tiles) and sidebar.width > 100"))
 
