@@ -107,7 +107,8 @@ class Finder:
             # The cause may have passed by the next try.
             self._token = ""
             is_named = failed.query and not isinstance(request.query, PixelsQuery)
-            raise UnusableFileError(f"{failed.name}: {failed.error}" if is_named else failed.error)
+            prefix = f"'{failed.name}': " if is_named else ""
+            raise UnusableFileError(prefix + failed.error)
         answer, query = answers[0] if answers else Answer(None, ""), self._inquiry.query
         readers = self._readers()
         models = [_model(match, readers) for match in answer.results[:count]]

@@ -145,7 +145,8 @@ def test_an_artist_indexes_searches_adds_replaces_and_undoes(folder, library, sc
     assert objects() == before
 
     click(FIELD)
-    gui.send("type", "lamp\n")
+    gui.send("type", "lamp")
+    gui.send("key", "Return")
     wait_for(lambda: gui.ask("session.results.steering_words == 'lamp' and not session.busy"))
     gui.screenshot("7-object-and-words")
     click(CLEAR_QUERY)

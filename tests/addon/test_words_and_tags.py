@@ -57,14 +57,17 @@ def scores(session):
     return {tile.asset.name: tile.asset.score for tile in session.results.tiles}
 
 
-def test_words_alone_find_by_looks_and_nonsense_says_so(session, options):
+def test_words_alone_find_by_looks(session, options):
     for words, name in (("chair", CHAIR), (" table ", TABLE)):
         options.words = words
         assert (shown(session)[0], "Nothing matches well" in panel_text()) == (name, False)
-    options.words = "qzxv jjkw"
-    assert (len(shown(session)), "Nothing matches well" in panel_text()) == (3, True)
     options.words = ""
     assert (shown(session), "Type what you need" in panel_text()) == ([], True)
+
+
+def test_nonsense_says_that_nothing_matches_well(session, options):
+    options.words = "qzxv jjkw"
+    assert (len(shown(session)), "Nothing matches well" in panel_text()) == (3, True)
 
 
 def test_words_join_an_object_and_either_can_be_cleared(session, options):
@@ -123,7 +126,7 @@ def test_a_picture_is_searched_with_and_shown(session, drawing, tmp_path):
     (tmp_path / "cut.png").write_bytes(drawing.read_bytes()[:60])
     bpy.ops.lookalike.search_picture(filepath=str(tmp_path / "cut.png"))
     settle(session)
-    assert (session.results.tiles, session.results.error[:3]) == ([], "cut")
+    assert (session.results.tiles, session.results.error[:7]) == ([], "'cut': ")
     with pytest.raises(RuntimeError, match="Choose a PNG"):
         bpy.ops.lookalike.search_picture(filepath=str(tmp_path / "notes.txt"))
 
