@@ -46,24 +46,24 @@ def _draw_actions(layout: Any, place: int) -> None:
             choice.tile, choice.format = place, number
 
 
-def _draw_tags(names: Any, crosses: Any, place: int) -> None:
+def _draw_tags(layout: Any, place: int) -> None:
     tags = session.results.tags_of(session.results.tiles[place])
     for one in tags:
         icon = "BOOKMARKS" if one.score == 1 else "LIGHT"
-        search = names.operator("lookalike.search_words", text=one.tag, icon=icon, translate=False)
+        search = layout.operator("lookalike.search_words", text=one.tag, icon=icon, translate=False)
         search.words = one.tag
-        remove = crosses.operator("lookalike.remove_tag", text="", icon="X")
-        remove.tile, remove.tag = place, one.tag
     if tags:
-        names.separator()
-    names.operator_context = "INVOKE_DEFAULT"
-    names.operator("lookalike.add_tags", text="Add Tags...", icon="ADD").tile = place
+        layout.separator()
+    layout.operator_context = "INVOKE_DEFAULT"
+    layout.operator("lookalike.add_tags", text="Add Tags...", icon="ADD").tile = place
+    if tags:
+        layout.operator("lookalike.remove_tag", text="Remove Tag...", icon="REMOVE").tile = place
 
 
 def _draw_menu(layout: Any, place: int) -> None:
     row = layout.row()
     _draw_actions(row.column(), place)
-    _draw_tags(row.column(), row.column(), place)
+    _draw_tags(row.column(), place)
 
 
 class TileMenu(bpy.types.Operator):

@@ -45,14 +45,29 @@ class AddTags(OnTile, bpy.types.Operator):
             _edit(tile, tags, [])
 
 
+def _draw_removals(layout: Any, place: int) -> None:
+    for one in session.results.tags_of(session.results.tiles[place]):
+        remove = layout.operator("lookalike.remove_tag", text=one.tag, icon="X", translate=False)
+        remove.tile, remove.tag = place, one.tag
+
+
 class RemoveTag(OnTile, bpy.types.Operator):
-    """Take this tag off the asset in your index. Its file is not touched"""
+    """Take a tag off this asset in your index. Its file is not touched"""
 
     bl_idname = "lookalike.remove_tag"
     bl_label = "Remove Tag"
     bl_options = {"INTERNAL"}
 
     tag: bpy.props.StringProperty(options={"HIDDEN", "SKIP_SAVE"})
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        if self.tag:
+            return self.execute(context)
+        place = self.tile
+        context.window_manager.popup_menu(
+            lambda menu, _: _draw_removals(menu.layout, place), title=self.bl_label
+        )
+        return {"FINISHED"}
 
     def act(self, context: Any, tile: Tile) -> None:
         _edit(tile, [], [self.tag])

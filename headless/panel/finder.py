@@ -122,8 +122,9 @@ class Finder:
             note=answer.note,
         )
         if isinstance(query, ShapeQuery):
+            is_steered = bool(request.options.words)
             for place, model in enumerate(models):
-                if not self._is_hurried() and self._is_copy(query, model.choices[0]):
+                if not self._is_hurried() and self._is_copy(query, model.choices[0], is_steered):
                     yield IsDuplicate(place)
 
     def edit_tags(self, request: EditTags) -> Tagged:
@@ -211,8 +212,11 @@ class Finder:
         ).loops
         return views.reshape(loops, -1, *views.shape[1:])
 
-    def _is_copy(self, query: ShapeQuery, match: Match) -> bool:
-        if match.score < _COPY_SCORE or match.triangles > _COPY_LIMITS.triangles:
+    def _is_copy(self, query: ShapeQuery, match: Match, is_steered: bool) -> bool:
+        # Words lower a copy's score, so its triangles can also give it away.
+        is_as_dense = isinstance(query, MeshQuery) and len(query.triangles) == match.triangles
+        is_likely = match.score >= _COPY_SCORE or (is_steered and is_as_dense)
+        if not is_likely or match.triangles > _COPY_LIMITS.triangles:
             return False
         if (own := self._query_shape(query)) and match.key not in self._copies:
             other = self._shape(StoredQuery(match))

@@ -85,6 +85,12 @@ def test_words_join_an_object_and_either_can_be_cleared(session, options):
     assert together[TABLE] - together[CHAIR] > by_shape[TABLE] - by_shape[CHAIR]
 
 
+def test_a_copy_is_marked_though_words_steer_the_search(session, options):
+    options.words = "lamp"
+    find(session, add_object("Cube", table()))
+    assert [tile.asset.name for tile in session.results.tiles if tile.is_duplicate] == [TABLE]
+
+
 def test_only_a_block_outs_name_steers_the_search(session, options):
     def name_words(*objects):
         bpy.context.view_layer.update()
@@ -190,6 +196,9 @@ def test_a_results_tags_are_shown_searched_for_and_edited(session, options, asse
     assert "Tags: canteen, " in addon("result_ops").describe(session.results.tiles[0])
     addon("menus")._draw_menu(menu := Layout(), 0)
     assert {"canteen", *suggested, "Add Tags..."} <= set(menu.texts)
+
+    addon("tag_ops")._draw_removals(menu := Layout(), 0)
+    assert menu.texts == ["canteen", *suggested]
 
     # None waits for the one before it.
     bpy.ops.lookalike.add_tags(tile=0, tags="hero, level three,")
