@@ -19,7 +19,8 @@ _VOTERS, _ALIKE = 5, 0.5
 
 
 def tags_by_key(readers: list[Reader], entries: Sequence[Entry]) -> dict[str, list[Tag]]:
-    return {one.key: tags for one, tags in zip(entries, tags_of(readers, entries), strict=True)}
+    found = tags_of(readers, list(entries))
+    return {one.key: tags for one, tags in zip(entries, found, strict=True)}
 
 
 def edit(readers: list[Reader], request: EditTags) -> Tagged:

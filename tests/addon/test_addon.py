@@ -85,7 +85,7 @@ def state_of(member):
 
 
 def test_a_search_changes_nothing_and_groups_formats(session):
-    seat = add_object("mine", chair())
+    seat = add_object("Cube", chair())
     seat.matrix_world = Matrix.LocRotScale((30, -4, 2), Euler((1, 2, 3)), (3, 3, 3))
     before = [len(getattr(bpy.data, kind)) for kind in ("objects", "meshes", "images", "scenes")]
     scene_before = state_of(seat)
@@ -122,7 +122,7 @@ def test_the_query_is_the_object_as_it_looks_now(session):
 
 def test_options_search_again(session):
     options = bpy.context.window_manager.lookalike
-    find(session, add_object("mine", lamp(1)))
+    find(session, add_object("Cube", lamp(1)))
     options.name_filter, options.show_views, options.by = "DESK", True, "pose"
     assert (shown(session), list(map(len, session.results.views))) == (["desk"], [4, 4, 4])
     bpy.ops.lookalike.clear_filters()
@@ -138,7 +138,7 @@ def test_options_search_again(session):
 
 @pytest.mark.parametrize("suffix", [".blend", ".glb", ".fbx", ".obj"])
 def test_adding_gives_a_fresh_upright_copy_at_the_cursor(session, suffix):
-    find(session, add_object("mine", chair(1)))
+    find(session, add_object("Cube", chair(1)))
     bpy.context.scene.cursor.location = (1, 2, 3)
     for _ in range(2):
         bpy.ops.lookalike.add(tile=tile_of(session, "chair", suffix))
@@ -154,7 +154,7 @@ def test_adding_gives_a_fresh_upright_copy_at_the_cursor(session, suffix):
     ("name", "size"), [("lamp", [0.4, 0.4, 0.82]), ("desk", [1.2, 0.8, 0.725])]
 )
 def test_marked_assets_come_whole(session, name, size, link):
-    find(session, add_object("mine", chair(1)))
+    find(session, add_object("Cube", chair(1)))
     bpy.ops.lookalike.add(tile=tile_of(session, name), link=link)
     added = bpy.context.active_object
     assert (world_size(added), bool(bpy.data.libraries and added.instance_collection)) == (
@@ -189,7 +189,7 @@ def test_replacing_keeps_transform_parent_collections_and_children(session, fit)
 
 
 def test_a_missing_file_changes_nothing(session, assets):
-    mine = add_object("mine", chair(1))
+    mine = add_object("Cube", chair(1))
     find(session, mine)
     place = tile_of(session, "desk")
     away = (assets / "kit.blend").rename(assets / "kit.away")
@@ -207,7 +207,7 @@ def test_only_what_is_the_same_model_shares_a_tile(session, tmp_path):
     for number in range(10):
         write_off(tmp_path / "packs" / f"v{number}.off", moved(table(2), number))
     with shared(session, tmp_path / "packs", tmp_path / "index"):
-        names = find(session, add_object("mine", table(2)))
+        names = find(session, add_object("Cube", table(2)))
         assert (len(session.results.tiles[0].choices), names.count("model")) == (10, 3)
         bpy.ops.lookalike.search_from(tile=names.index("model"))
         assert shown(session).count("model") == 2
@@ -218,7 +218,7 @@ def test_an_asset_under_a_linked_folder_does_not_find_itself(session, tmp_path):
     (tmp_path / "assets").mkdir()
     (tmp_path / "assets" / "link").symlink_to(tmp_path / "elsewhere")
     with shared(session, tmp_path / "assets", tmp_path / "index"):
-        find(session, add_object("mine", table(3)))
+        find(session, add_object("Cube", table(3)))
         bpy.ops.lookalike.add(tile=tile_of(session, "wide"))
         assert "wide" not in find(session, bpy.context.active_object)
 
@@ -228,7 +228,7 @@ def test_a_file_that_hangs_does_not_hold_up_the_next_search(session, tmp_path):
     bpy.ops.wm.read_homefile(use_empty=True)
     session.search(addon("query").file_query(str(path), path.stem, "file"))
     session.tick()
-    assert find(session, add_object("mine", chair(1)))[0] == "chair"
+    assert find(session, add_object("Cube", chair(1)))[0] == "chair"
 
 
 def test_every_panel_and_menu_draws_in_every_state(session, monkeypatch):
@@ -239,8 +239,8 @@ def test_every_panel_and_menu_draws_in_every_state(session, monkeypatch):
     assert all(words in texts() for words in ("select an object", "(6)", "Not Indexed (1)"))
     options = bpy.context.window_manager.lookalike
     options.show_views, options.min_triangles = True, 1
-    find(session, add_object("mine", chair()))
-    assert all(words in texts() for words in ("Similar to mine", "Duplicate", "desk", "1 set"))
+    find(session, add_object("Cube", chair()))
+    assert all(words in texts() for words in ("Similar to Cube", "Duplicate", "desk", "1 set"))
     second = session.results.tiles[1]
     tooltip = addon("result_ops").Add.description(None, SimpleNamespace(link=False, tile=1))
     assert ("%" in texts(), f"Similarity: {second.asset.score:.0%}" in tooltip) == (False, True)
@@ -259,7 +259,7 @@ def test_every_panel_and_menu_draws_in_every_state(session, monkeypatch):
 
 
 def test_more_results_and_the_folder_of_one(session, assets, monkeypatch):
-    find(session, add_object("mine", chair(1)))
+    find(session, add_object("Cube", chair(1)))
     session.results.count = 1
     session.search_again()
     assert (len(shown(session)), session.results.has_more) == (1, True)
@@ -309,7 +309,7 @@ def test_a_library_that_has_moved_is_located(session, library, tmp_path):
 
 def test_a_shared_index_is_searched_too(session, index):
     bpy.ops.lookalike.add_library(directory=str(index))
-    assert find(session, add_object("mine", table(2)))[0] == "table2"
+    assert find(session, add_object("Cube", table(2)))[0] == "table2"
     bpy.ops.lookalike.remove_library(index=str(index))
     assert "table2" not in shown(session)
 
@@ -318,7 +318,7 @@ def test_a_damaged_shared_index_does_not_stop_the_others(session, library, tmp_p
     with shared(session, library / "table", tmp_path / "index"):
         next(tmp_path.glob("index/models/*/trunk.onnx")).write_bytes(b"cut")
         session.survey()
-        assert find(session, add_object("mine", table(2)))[0] == "desk"
+        assert find(session, add_object("Cube", table(2)))[0] == "desk"
         assert "damaged" in session.indexes[1].error
 
 
@@ -390,7 +390,7 @@ def test_an_upgrade_is_offered_cancelled_and_finished(session, outdated, tmp_pat
     with as_own(session, index):
         assert "better search model" in panel_text()
         old_models = api.info(index).models
-        find(session, add_object("mine", lamp(0.5)))
+        find(session, add_object("Cube", lamp(0.5)))
         old_scores = scores()
         # An update that is under way gives way to the upgrade, and one that comes later joins it.
         bpy.ops.lookalike.update_libraries()
@@ -438,7 +438,7 @@ def test_an_upgrade_says_what_holds_it_up_and_can_go_on_without_that(session, ou
         addon("library_ops").UpgradeAnyway.draw(dialog, None)
         assert "no longer find the assets in 1 file" in " ".join(dialog.layout.texts)
         bpy.ops.lookalike.upgrade_anyway()
-        assert sorted(find(session, add_object("mine", lamp(0.5)))) == ["lamp0", "lamp2"]
+        assert sorted(find(session, add_object("Cube", lamp(0.5)))) == ["lamp0", "lamp2"]
         assert ("Upgrade" in panel_text(), api.info(index).upgrade) == (False, None)
 
 
@@ -461,7 +461,7 @@ def services():
 
 
 def test_the_service_restarts_and_disabling_leaves_nothing(session):
-    mine = add_object("mine", chair(1))
+    mine = add_object("Cube", chair(1))
     find(session, mine)
     bpy.ops.lookalike.find_similar()
     (service,) = services()

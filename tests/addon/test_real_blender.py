@@ -78,7 +78,7 @@ def test_training_inside_blender(folder, library, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("xdotool"), reason="needs Xvfb and xdotool")
 def test_an_artist_indexes_searches_adds_replaces_and_undoes(folder, library, scene, request):
-    add_object("mine", chair(0.5))
+    add_object("Cube", chair(0.5))
     query = os.environ.get("LOOKALIKE_TEST_QUERY") or str(save(folder / "query.glb"))
     assets = os.environ.get("LOOKALIKE_TEST_LIBRARY") or str(library)
     gui = Gui(BLENDER, folder)
