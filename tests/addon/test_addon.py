@@ -1,10 +1,8 @@
 """The add-on's operators, installed from a zip into this process's bpy."""
 
-import importlib
 import json
 import shutil
 import time
-import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,46 +11,14 @@ import bpy
 import numpy as np
 import psutil
 import pytest
-from layouts import Layout, draw_panels
+from artist import MODULE, addon, addon_utils, find, panel_text, panel_texts, settle, shared, shown
+from layouts import Layout
 from mathutils import Euler, Matrix
 from shapes import add_object, box, chair, hanging_file, lamp, moved, obj_text, save, table
 
 from lookalike.core.formats.off import write_off
 from lookalike.core.geometry.mesh import Y_TO_Z
-from lookalike.core.models.default_models import with_defaults
 from lookalike.headless import api
-from lookalike.headless.jobs.extension import this_platform, write_zip
-
-# It can be found only once bpy has been imported.
-addon_utils = importlib.import_module("addon_utils")
-MODULE = "bl_ext.tests.lookalike"
-
-
-def addon(module):
-    return importlib.import_module(f"{MODULE}.blender_addon.{module}")
-
-
-def settle(session):
-    deadline = time.monotonic() + 100
-    while session.tick() and session.busy:
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    assert not session.notice
-
-
-def shown(session):
-    settle(session)
-    assert not session.results.error
-    return [tile.asset.name for tile in session.results.tiles]
-
-
-def find(session, *objects):
-    bpy.context.view_layer.update()
-    for member in bpy.context.view_layer.objects:
-        member.select_set(member in objects)
-    bpy.context.view_layer.objects.active = objects[0]
-    assert bpy.ops.lookalike.find_similar() == {"FINISHED"}
-    return shown(session)
 
 
 def tile_of(session, name, suffix=None):
@@ -97,30 +63,6 @@ def assets(tmp_path_factory):
     return root
 
 
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory, assets):
-    folder = tmp_path_factory.mktemp("extensions")
-    write_zip(folder / "a.zip", this_platform(), with_defaults({}), wheels=[])
-    zipfile.ZipFile(folder / "a.zip").extractall(folder / "lookalike")
-    repositories = bpy.context.preferences.extensions.repos
-    repository = repositories.new(name="tests", module="tests", custom_directory=str(folder))
-    repository.use_custom_directory = True
-    addon_utils.enable(MODULE, default_set=True, handle_error=pytest.fail)
-    bpy.context.preferences.addons[MODULE].preferences.own_index = str(folder / "index")
-    session = addon("session").session
-    bpy.ops.lookalike.add_library(directory=str(assets))
-    settle(session)
-    yield session
-    addon_utils.disable(MODULE, default_set=True)
-    repositories.remove(repository)
-
-
-@pytest.fixture
-def session(installed, scene):
-    bpy.context.window_manager.property_unset("lookalike")
-    return installed
-
-
 def test_libraries_and_failures_are_listed(session, assets, tmp_path):
     assert [(str(one.root), one.assets) for one in session.libraries()] == [(str(assets), 6)]
     assert [Path(path).name for path in session.failures()] == ["broken.stl"]
@@ -143,7 +85,7 @@ def state_of(member):
 
 
 def test_a_search_changes_nothing_and_groups_formats(session):
-    seat = add_object("mine", chair())
+    seat = add_object("Cube", chair())
     seat.matrix_world = Matrix.LocRotScale((30, -4, 2), Euler((1, 2, 3)), (3, 3, 3))
     before = [len(getattr(bpy.data, kind)) for kind in ("objects", "meshes", "images", "scenes")]
     scene_before = state_of(seat)
@@ -180,8 +122,8 @@ def test_the_query_is_the_object_as_it_looks_now(session):
 
 def test_options_search_again(session):
     options = bpy.context.window_manager.lookalike
-    find(session, add_object("mine", lamp(1)))
-    options.words, options.show_views, options.by = "DESK", True, "pose"
+    find(session, add_object("Cube", lamp(1)))
+    options.name_filter, options.show_views, options.by = "DESK", True, "pose"
     assert (shown(session), list(map(len, session.results.views))) == (["desk"], [4, 4, 4])
     bpy.ops.lookalike.clear_filters()
     options.by = "both"
@@ -196,7 +138,7 @@ def test_options_search_again(session):
 
 @pytest.mark.parametrize("suffix", [".blend", ".glb", ".fbx", ".obj"])
 def test_adding_gives_a_fresh_upright_copy_at_the_cursor(session, suffix):
-    find(session, add_object("mine", chair(1)))
+    find(session, add_object("Cube", chair(1)))
     bpy.context.scene.cursor.location = (1, 2, 3)
     for _ in range(2):
         bpy.ops.lookalike.add(tile=tile_of(session, "chair", suffix))
@@ -212,7 +154,7 @@ def test_adding_gives_a_fresh_upright_copy_at_the_cursor(session, suffix):
     ("name", "size"), [("lamp", [0.4, 0.4, 0.82]), ("desk", [1.2, 0.8, 0.725])]
 )
 def test_marked_assets_come_whole(session, name, size, link):
-    find(session, add_object("mine", chair(1)))
+    find(session, add_object("Cube", chair(1)))
     bpy.ops.lookalike.add(tile=tile_of(session, name), link=link)
     added = bpy.context.active_object
     assert (world_size(added), bool(bpy.data.libraries and added.instance_collection)) == (
@@ -247,7 +189,7 @@ def test_replacing_keeps_transform_parent_collections_and_children(session, fit)
 
 
 def test_a_missing_file_changes_nothing(session, assets):
-    mine = add_object("mine", chair(1))
+    mine = add_object("Cube", chair(1))
     find(session, mine)
     place = tile_of(session, "desk")
     away = (assets / "kit.blend").rename(assets / "kit.away")
@@ -259,24 +201,13 @@ def test_a_missing_file_changes_nothing(session, assets):
     assert list(bpy.data.objects) == [mine]
 
 
-@contextmanager
-def shared(session, root, index):
-    api.index_folders(root, index)
-    bpy.ops.lookalike.add_library(directory=str(index))
-    try:
-        yield
-    finally:
-        bpy.ops.lookalike.remove_library(index=str(index))
-        settle(session)
-
-
 def test_only_what_is_the_same_model_shares_a_tile(session, tmp_path):
     for number, pack in enumerate("abc"):
         write_off(tmp_path / "packs" / pack / "model.off", chair(1 + number / 2))
     for number in range(10):
         write_off(tmp_path / "packs" / f"v{number}.off", moved(table(2), number))
     with shared(session, tmp_path / "packs", tmp_path / "index"):
-        names = find(session, add_object("mine", table(2)))
+        names = find(session, add_object("Cube", table(2)))
         assert (len(session.results.tiles[0].choices), names.count("model")) == (10, 3)
         bpy.ops.lookalike.search_from(tile=names.index("model"))
         assert shown(session).count("model") == 2
@@ -287,7 +218,7 @@ def test_an_asset_under_a_linked_folder_does_not_find_itself(session, tmp_path):
     (tmp_path / "assets").mkdir()
     (tmp_path / "assets" / "link").symlink_to(tmp_path / "elsewhere")
     with shared(session, tmp_path / "assets", tmp_path / "index"):
-        find(session, add_object("mine", table(3)))
+        find(session, add_object("Cube", table(3)))
         bpy.ops.lookalike.add(tile=tile_of(session, "wide"))
         assert "wide" not in find(session, bpy.context.active_object)
 
@@ -297,20 +228,19 @@ def test_a_file_that_hangs_does_not_hold_up_the_next_search(session, tmp_path):
     bpy.ops.wm.read_homefile(use_empty=True)
     session.search(addon("query").file_query(str(path), path.stem, "file"))
     session.tick()
-    assert find(session, add_object("mine", chair(1)))[0] == "chair"
+    assert find(session, add_object("Cube", chair(1)))[0] == "chair"
 
 
 def test_every_panel_and_menu_draws_in_every_state(session, monkeypatch):
     def texts():
-        return " | ".join(draw_panels(addon("panels").CLASSES))
+        return " | ".join(panel_texts())
 
     settle(session)
-    session.results = type(session.results)()
-    assert all(words in texts() for words in ("Select an object", "(6)", "Not Indexed (1)"))
+    assert all(words in texts() for words in ("select an object", "(6)", "Not Indexed (1)"))
     options = bpy.context.window_manager.lookalike
     options.show_views, options.min_triangles = True, 1
-    find(session, add_object("mine", chair()))
-    assert all(words in texts() for words in ("Similar to mine", "Duplicate", "desk", "1 set"))
+    find(session, add_object("Cube", chair()))
+    assert all(words in texts() for words in ("Similar to Cube", "Duplicate", "desk", "1 set"))
     second = session.results.tiles[1]
     tooltip = addon("result_ops").Add.description(None, SimpleNamespace(link=False, tile=1))
     assert ("%" in texts(), f"Similarity: {second.asset.score:.0%}" in tooltip) == (False, True)
@@ -318,9 +248,9 @@ def test_every_panel_and_menu_draws_in_every_state(session, monkeypatch):
     addon("menus")._draw_actions(layout, 0)
     assert {"Replace Selected", "GLB", "OBJ"} <= set(layout.texts)
     assert "Versions and formats: 4" in addon("result_ops").describe(session.results.tiles[0])
-    options.words = "nothing"
+    options.name_filter = "nothing"
     assert (shown(session), "No asset passes" in texts()) == ([], True)
-    monkeypatch.setattr(session, "indexing", addon("session").Indexing([], 5, 9, time.monotonic()))
+    monkeypatch.setattr(session, "indexing", addon("state").Indexing([], 5, 9, time.monotonic()))
     monkeypatch.setattr(session, "in_doubt", 2)
     assert all(words in texts() for words in ("5 of 9 files", "Forget 2 Missing"))
     monkeypatch.setattr(session, "indexing", None)
@@ -329,7 +259,7 @@ def test_every_panel_and_menu_draws_in_every_state(session, monkeypatch):
 
 
 def test_more_results_and_the_folder_of_one(session, assets, monkeypatch):
-    find(session, add_object("mine", chair(1)))
+    find(session, add_object("Cube", chair(1)))
     session.results.count = 1
     session.search_again()
     assert (len(shown(session)), session.results.has_more) == (1, True)
@@ -379,7 +309,7 @@ def test_a_library_that_has_moved_is_located(session, library, tmp_path):
 
 def test_a_shared_index_is_searched_too(session, index):
     bpy.ops.lookalike.add_library(directory=str(index))
-    assert find(session, add_object("mine", table(2)))[0] == "table2"
+    assert find(session, add_object("Cube", table(2)))[0] == "table2"
     bpy.ops.lookalike.remove_library(index=str(index))
     assert "table2" not in shown(session)
 
@@ -388,7 +318,7 @@ def test_a_damaged_shared_index_does_not_stop_the_others(session, library, tmp_p
     with shared(session, library / "table", tmp_path / "index"):
         next(tmp_path.glob("index/models/*/trunk.onnx")).write_bytes(b"cut")
         session.survey()
-        assert find(session, add_object("mine", table(2)))[0] == "desk"
+        assert find(session, add_object("Cube", table(2)))[0] == "desk"
         assert "damaged" in session.indexes[1].error
 
 
@@ -445,10 +375,6 @@ def as_own(session, index):
         settle(session)
 
 
-def panel_text():
-    return " ".join(draw_panels(addon("panels").CLASSES))
-
-
 def test_an_upgrade_is_offered_cancelled_and_finished(session, outdated, tmp_path):
     root, index = outdated
 
@@ -464,7 +390,7 @@ def test_an_upgrade_is_offered_cancelled_and_finished(session, outdated, tmp_pat
     with as_own(session, index):
         assert "better search model" in panel_text()
         old_models = api.info(index).models
-        find(session, add_object("mine", lamp(0.5)))
+        find(session, add_object("Cube", lamp(0.5)))
         old_scores = scores()
         # An update that is under way gives way to the upgrade, and one that comes later joins it.
         bpy.ops.lookalike.update_libraries()
@@ -485,8 +411,7 @@ def test_an_upgrade_is_offered_cancelled_and_finished(session, outdated, tmp_pat
         away = root.rename(tmp_path / "away")
         bpy.ops.lookalike.upgrade()
         wait_until(lambda: not session.indexing)
-        assert "3 of the files cannot be read" in session.notice
-        assert all(words in panel_text() for words in ("better search model", "Forget 3 Missing"))
+        assert all(words in panel_text() for words in ("3 files cannot be", "Forget 3 Missing"))
 
         away.rename(root)
         old_tiles = session.results.tiles
@@ -495,6 +420,26 @@ def test_an_upgrade_is_offered_cancelled_and_finished(session, outdated, tmp_pat
         assert "better search model" not in panel_text()
         assert (len(shown(session)), session.results.tiles is old_tiles) == (3, False)
         assert ("better search model" in panel_text(), api.info(index).upgrade) == (False, None)
+
+
+def test_an_upgrade_says_what_holds_it_up_and_can_go_on_without_that(session, outdated):
+    root, index = outdated
+    (root / "lamp1.off").unlink()
+    (root / "lamp1.off").symlink_to(root.parent / "unplugged" / "lamp1.off")
+    with as_own(session, index):
+        assert not bpy.ops.lookalike.upgrade_anyway.poll()
+        bpy.ops.lookalike.upgrade()
+        settle(session)
+        blocked = session.upgrade_blocked
+        assert (blocked.files, blocked.example) == (1, root / "lamp1.off")
+        assert "--allow-removals" not in blocked.reason
+        assert all(words in panel_text() for words in (blocked.reason, "Upgrade Anyway"))
+        dialog = SimpleNamespace(layout=Layout())
+        addon("library_ops").UpgradeAnyway.draw(dialog, None)
+        assert "no longer find the assets in 1 file" in " ".join(dialog.layout.texts)
+        bpy.ops.lookalike.upgrade_anyway()
+        assert sorted(find(session, add_object("Cube", lamp(0.5)))) == ["lamp0", "lamp2"]
+        assert ("Upgrade" in panel_text(), api.info(index).upgrade) == (False, None)
 
 
 def test_an_outdated_shared_index_only_says_so(session, outdated, tmp_path):
@@ -516,7 +461,7 @@ def services():
 
 
 def test_the_service_restarts_and_disabling_leaves_nothing(session):
-    mine = add_object("mine", chair(1))
+    mine = add_object("Cube", chair(1))
     find(session, mine)
     bpy.ops.lookalike.find_similar()
     (service,) = services()

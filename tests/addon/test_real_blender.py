@@ -24,13 +24,8 @@ pytestmark = [
 ]
 
 # From the sidebar's top left corner, in Blender's default layout.
-TAB, FIRST_OFFER, FIND, FIRST_NAME, FIRST_MENU = (
-    (278, 177),
-    (130, 86),
-    (110, 51),
-    (60, 346),
-    (119, 346),
-)
+TAB, FIRST_OFFER, FIELD, FIND = (278, 177), (130, 86), (130, 51), (110, 85)
+CLEAR_QUERY, FIRST_NAME, FIRST_MENU = (237, 236), (60, 392), (119, 392)
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +78,7 @@ def test_training_inside_blender(folder, library, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("xdotool"), reason="needs Xvfb and xdotool")
 def test_an_artist_indexes_searches_adds_replaces_and_undoes(folder, library, scene, request):
-    add_object("mine", chair(0.5))
+    add_object("Cube", chair(0.5))
     query = os.environ.get("LOOKALIKE_TEST_QUERY") or str(save(folder / "query.glb"))
     assets = os.environ.get("LOOKALIKE_TEST_LIBRARY") or str(library)
     gui = Gui(BLENDER, folder)
@@ -149,9 +144,29 @@ def test_an_artist_indexes_searches_adds_replaces_and_undoes(folder, library, sc
     undo()
     assert objects() == before
 
+    click(FIELD)
+    gui.send("type", "lamp")
+    gui.send("key", "Return")
+    wait_for(lambda: gui.ask("session.results.steering_words == 'lamp' and not session.busy"))
+    gui.screenshot("7-object-and-words")
+    click(CLEAR_QUERY)
+    wait_for(lambda: gui.ask("session.results.is_by_words_alone and not session.busy"))
+    gui.screenshot("8-words")
+    assert "lamp" in gui.ask("session.results.tiles[0].asset.path").lower()
+
+    tags = "bpy.context.object.asset_data.tags.keys()"
+    gui.ask(
+        "bpy.context.object.asset_mark()\n"
+        "bpy.ops.ed.undo_push(message='marked')\n"
+        "bpy.ops.lookalike.tag_assets('INVOKE_DEFAULT', True)"
+    )
+    assert "chair" in " ".join(wait_for(lambda: gui.ask(tags)))
+    undo()
+    assert gui.ask(tags) == []
+
     gui.ask("area.spaces.active.show_region_ui = False\nsession.results.tiles.clear()")
     gui.click(400, 200, button=3)
-    gui.screenshot("7-context-menu")
+    gui.screenshot("9-context-menu")
     gui.send("key", "Up", "Return")
     wait_for(lambda: gui.ask("len(session.results.tiles) and sidebar.width > 100"))
 
