@@ -77,10 +77,12 @@ def describe(surface, with_spectrum=False):
 
     from lookalike.core.training.dinov2 import IMAGENET_DEVIATION, IMAGENET_MEAN
 
+    # Before the first render: torch's LLVM crashes if it is loaded after Mesa's.
+    model = network()
     with tempfile.TemporaryDirectory() as folder, torch.inference_mode():
         views, shown, scene = render(bpy, surface, Path(folder))
         pixels = torch.from_numpy(views).permute(0, 3, 1, 2) / 255
-        tokens = network()((pixels - IMAGENET_MEAN) / IMAGENET_DEVIATION).last_hidden_state
+        tokens = model((pixels - IMAGENET_MEAN) / IMAGENET_DEVIATION).last_hidden_state
     if with_spectrum:
         spectrum(shown, scene)
     bpy.data.batch_remove([shown, scene])
