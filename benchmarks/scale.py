@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lookalike.core.descriptors.both import combine
+from lookalike.core.descriptors.look import asking_for
+from lookalike.core.descriptors.table import DEFAULT, LOOK, measure
 from lookalike.core.formats.formats import revision_of
 from lookalike.core.index.libraries import add_library
 from lookalike.core.index.models import index_models, settle_models
@@ -18,22 +19,25 @@ from lookalike.core.index.store import read_store, write_store
 from lookalike.core.index.vectors import load_vectors
 from lookalike.core.index.words import save_words
 from lookalike.core.search.matches import find_matches
-from lookalike.core.search.queries import Options
+from lookalike.core.search.queries import Options, WordsQuery
 from lookalike.core.search.ranking import similarity
 from lookalike.core.search.reader import Reader, save_cache
 from lookalike.core.stamps import stamp_of
 from lookalike.headless import api
+from lookalike.headless.jobs.search_engine import Engine, Inquiry
+from lookalike.headless.jobs.search_senses import Senses
 
 BATCH = 50_000
 QUERIES = 100
 WORDS = ["chair", "table", "rock", "tree", "wall", "crate", "lamp"]
+UNWRITTEN = ["sofa", "red bed", "fridge", "sword", "potted plant", "television", "bottle", "robot"]
 
 
 def real_descriptors(index):
     with closing(read_store(index)) as store:
         ids = np.array([id for (id,) in store.sql.execute("SELECT id FROM assets ORDER BY 1")])
         models = index_models(store)
-        return models, {kind: load_vectors(store, kind, ids) for kind in models}
+        return models, {kind: load_vectors(store, kind, ids) for kind in [*models, LOOK]}
 
 
 def perturbed(real, count, seed):
@@ -43,7 +47,11 @@ def perturbed(real, count, seed):
     shares = random.uniform(0, 0.6, (2, count, 1)).astype(np.float32)
     for kind, rows in real.items():
         mixed = rows[picks[0]] + shares[0] * rows[picks[1]] + shares[1] * rows[picks[2]]
-        mixed += random.standard_normal(mixed.shape, np.float32) * 0.015
+        # The last two values of a look are no directions.
+        noisy = mixed[:, :-2] if kind == LOOK else mixed
+        noisy += random.standard_normal(noisy.shape, np.float32) * (
+            0.004 if kind == LOOK else 0.015
+        )
         made[kind] = mixed / np.linalg.norm(mixed, axis=1, keepdims=True)
     return made
 
@@ -79,19 +87,35 @@ def build(source, folder, count):
         save_cache(store)
 
 
-def exact_scores(source, count):
-    real = real_descriptors(source)[1]
-    queries = perturbed(real, QUERIES, 0)
-    return np.hstack(
-        [
-            similarity(queries, perturbed(real, BATCH, start + 1), combine)
-            for start in range(0, count, BATCH)
-        ]
-    )
+def shape_queries(source):
+    made = perturbed(real_descriptors(source)[1], QUERIES, 0)
+    return {kind: rows for kind, rows in made.items() if kind != LOOK}
+
+
+def exact_scores(source, count, words):
+    """Of the shape queries, and of the `words` by their looks alone."""
+    real, queries = real_descriptors(source)[1], shape_queries(source)
+    asked, scores = np.array(list(map(asking_for, Senses().word_vectors(words)))), []
+    for start in range(0, count, BATCH):
+        made = perturbed(real, BATCH, start + 1)
+        by_shape = similarity(queries, made, measure(DEFAULT).combine)
+        scores.append(np.vstack([by_shape, asked @ made[LOOK].T]))
+    return np.split(np.hstack(scores), [QUERIES])
+
+
+def search_words(reader, texts):
+    """The median seconds, and the ids found."""
+    engine, times, found = Engine(lambda: [reader]), [], []
+    for text in ["warm", *texts]:
+        started = time.monotonic()
+        (answer,) = engine.answer(Inquiry(WordsQuery(text), api.Limits(), []), Options())
+        times.append(time.monotonic() - started)
+        found.append([match.id for match in answer.results])
+    return statistics.median(times[1:]), found[1:]
 
 
 def search(source, folder, count):
-    queries, ids = perturbed(real_descriptors(source)[1], QUERIES, 0), np.arange(1, count + 1)
+    queries, ids = shape_queries(source), np.arange(1, count + 1)
     started = time.monotonic()
     reader = Reader(read_store(folder / "index"))
     reader.warm_up()
@@ -114,8 +138,15 @@ def search(source, folder, count):
             times[label].append(time.monotonic() - started)
             plain = find_matches([(reader, query)], Options(rerank=False, filters=filters))
             found[label].append([match.id for match in plain])
+    seconds, by_looks = search_words(reader, UNWRITTEN)
+    print(
+        f"words that are in a seventh of the names: {1000 * search_words(reader, WORDS)[0]:.0f} ms"
+    )
     print(f"memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
-    scores = exact_scores(source, count)
+    scores, looks = exact_scores(source, count, UNWRITTEN)
+    best = ids[np.argpartition(-looks, 10)[:, :10]]
+    recall = np.mean([np.isin(a, b).mean() for a, b in zip(best, by_looks, strict=True)])
+    print(f"words that are in no name: {1000 * seconds:.0f} ms, recall@10 {recall:.3f}")
     for label, (_, passing) in cases.items():
         exact = [ids[passing][np.argpartition(-row[passing], 10)[:10]] for row in scores]
         recall = np.mean([np.isin(a, b).mean() for a, b in zip(exact, found[label], strict=True)])
@@ -142,7 +173,7 @@ def rescan(source, folder, count):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("index", type=Path, help="a real index")
-    parser.add_argument("scratch", type=Path, help="a folder with room for 6 GB")
+    parser.add_argument("scratch", type=Path, help="a folder with room for 12 GB")
     parser.add_argument("--assets", type=int, default=1_000_000, help=f"a multiple of {BATCH}")
     given = parser.parse_args()
     source, scratch = given.index.resolve(), given.scratch.resolve()

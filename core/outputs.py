@@ -17,7 +17,7 @@ from .models.model_folder import MANIFEST, NETWORK, TRUNK, read_manifest
 # The "Software" text of every PNG that is written.
 SOFTWARE = "Lookalike"
 CHECKPOINT, CURVES, METRICS = "checkpoint.safetensors", "curves.png", "metrics.json"
-TAGS_HEADER = ["name", "path", "key", "tag", "score", "source"]
+TAGS_HEADER = ["name", "path", "tag", "score", "source"]
 _NOT_TEXT = re.compile(
     r"\s|[=+\-@'.(#$\d]|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d+$",
     re.IGNORECASE,
@@ -108,7 +108,7 @@ def _starts_with(pattern: bytes) -> Callable[[Path], bool]:
 _RECOGNISERS = {
     ".png": _is_picture,
     ".csv": _starts_with(
-        rb'\xef\xbb\xbf("group","tier","name","path","triangles"|"name","path","key","tag","score")'
+        rb'\xef\xbb\xbf("group","tier","name","path","triangles"|"name","path","tag","score","source")'
     ),
     ".html": _starts_with(
         rb'<!doctype html>\s+<html lang="en"><meta charset="utf-8"><title>Duplicate assets</title>'

@@ -15,6 +15,7 @@ from ..geometry.mesh import Array
 from ..models.model_folder import LOOK_TABLES
 
 WIDTH = 768
+LOOK_WIDTH = WIDTH + 2
 # SigLIP 2's logits are about this many times its cosines.
 SHARPNESS = 100.0
 # A plain shape is a little like every word. Half of that likeness is taken off its scores.

@@ -19,7 +19,7 @@ _SNAPSHOT = r"\d{20}-[0-9a-f]{8}"
 
 
 def cache_files(folder: Path) -> list[Path]:
-    return _named(folder, r"cache-[0-9a-f]{32}-(\w+\.faiss|columns\.npz)")
+    return _named(folder, r"cache-[0-9a-f]{32}-([\w-]+\.faiss|columns\.npz)")
 
 
 def model_folders(folder: Path) -> list[Path]:

@@ -18,7 +18,7 @@ from ..files import replacing, user_folder
 from .folder import TAGS, is_snapshot
 from .store import Store
 
-# Blender's own tags hold 63 bytes.
+# In characters. It is about what a tag of Blender's holds.
 MAX_TAG_LENGTH = 63
 # With a moved asset's provisional key, this names the setting that holds its lasting one.
 RENAMED = "key after "
@@ -78,8 +78,10 @@ def all_user_tags(store: Store) -> dict[str, UserTags]:
         return store.remembered("user tags", contents, merge)
 
 
-def edit_tags(store: Store, key: str, add: Iterable[str] = (), remove: Iterable[str] = ()) -> None:
-    """Change an asset's tags at once. The store need only be open for reading."""
+def edit_tags(
+    store: Store, keys: str | list[str], add: Iterable[str] = (), remove: Iterable[str] = ()
+) -> None:
+    """Change some assets' tags at once. The store need only be open for reading."""
     from filelock import FileLock
 
     added, removed = _checked(add), _checked(remove)
@@ -93,8 +95,9 @@ def edit_tags(store: Store, key: str, add: Iterable[str] = (), remove: Iterable[
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock"), timeout=10):
             with store.consistent():
-                key = _renamed(store, [key]).get(key, key)
-                edit = {key: {"tags": changes, "place": _place_of(store, key)}}
+                given = [keys] if isinstance(keys, str) else keys
+                lasting = (dict(zip(given, given, strict=True)) | _renamed(store, given)).values()
+                edit = {key: {"tags": changes, "place": _place_of(store, key)} for key in lasting}
                 records = _merged(store, _parse(path, _read(path)), edit)
             with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
                 file.write(json.dumps({"format": _FORMAT, _RECORDS: records}, ensure_ascii=False))

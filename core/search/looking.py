@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..descriptors.look import WIDTH, LookModel, asking_for
+from ..descriptors.look import LOOK_WIDTH, LookModel, asking_for
 from ..descriptors.table import LOOK
 from ..geometry.mesh import Array
 from ..index.store import Store
@@ -23,14 +23,15 @@ SEEN, WRITTEN, PICTURE = "seen", "written", "picture"
 WEAK_WORDS, WEAK_PICTURE = 0.37, 0.3
 # The likenesses of words and a look that score 0 and 1.
 _UNRELATED, _PLAIN_MATCH = 0.06, 0.25
+_SQUEEZED_FROM = 0.95
 # An asset that has all the words in its name closes this share of the gap to 1.
 _NAMED = 0.6
 _EXACT = 2.0
 _WORDS_SHARE = 0.5
 # Those that fit both halves of a query need not be among the very best for either.
 _STEERED_DEPTH = 1000
-# Words lie far from all pictures. Only a long query picks faiss's clusters by their direction.
-_LONG = 100
+# Words lie far from all pictures. Stretched, a vector picks faiss's clusters by direction alone.
+_STRETCH = 100
 
 
 def words_query(vector: Array | None) -> Vectors:
@@ -57,20 +58,23 @@ class Looking:
             count = max(count, _STEERED_DEPTH)
         wanted, passing = list(shape.items()), self.reader.passing(filters)
         if SEEN in query:
-            wanted.append((LOOK, _LONG * query[SEEN]))
+            wanted.append((LOOK, _STRETCH * query[SEEN]))
         if self.model and PICTURE in query:
-            wanted.append((LOOK, _LONG * self.model.towards(query[PICTURE])))
-        ids = self.reader.nearest(wanted, count, passing)
-        vectors = {}
+            wanted.append((LOOK, _STRETCH * self.model.towards(query[PICTURE])))
+        ids, vectors = self.reader.nearest(wanted, count, passing), {}
         if WRITTEN in query:
-            allowed = None if filters == Filters() else self.reader.cache.columns.ids[passing]
-            found = worded(self.store, self.text, count, allowed)
-            ids = np.union1d(ids, found.ids)
-            strengths = np.where(found.is_exact, _EXACT, found.strengths)
-            vectors[WRITTEN] = np.zeros((len(ids), 1), np.float32)
-            vectors[WRITTEN][np.searchsorted(ids, found.ids), 0] = strengths
+            known = self.reader.cache.columns.ids
+            found = worded(self.store, self.text, passing=known[passing])
+            ids = np.union1d(ids, found.ids[:count])
+            if len(found.ids) > count:
+                # Of a thousand assets that are all called "chair", the likeliest have to be there.
+                best = found.ids[found.strengths >= found.strengths[count]]
+                ids = np.union1d(ids, self.reader.nearest(wanted, count, np.isin(known, best)))
+            strengths = np.zeros(known.max(initial=0) + 1, np.float32)
+            strengths[found.ids] = np.where(found.is_exact, _EXACT, found.strengths)
+            vectors[WRITTEN] = strengths[ids, None]
         if self.model:
-            vectors[SEEN] = load_vectors(self.store, LOOK, ids, WIDTH + 2)
+            vectors[SEEN] = load_vectors(self.store, LOOK, ids, LOOK_WIDTH)
             if PICTURE in query:
                 vectors[PICTURE] = self.model.for_pictures(vectors[SEEN])
         return ids, vectors | (self.reader.vectors(shape, ids) if shape else {})
@@ -79,16 +83,23 @@ class Looking:
 def combined(of_shape: Callable[..., Array]) -> Callable[..., Array]:
     """The score for any of these queries. `of_shape` combines a shape's descriptors."""
 
-    def combine(written: Any = None, seen: Any = 0, picture: Any = None, **shape: Array) -> Array:
+    def combine(
+        written: Any = None, seen: Any = None, picture: Any = None, **shape: Array
+    ) -> Array:
         base = of_shape(**shape) if shape else picture
         if written is None:
             return base
-        looks = (seen - _UNRELATED) / (_PLAIN_MATCH - _UNRELATED) if np.ndim(seen) else seen
-        # Squeezed below 1, which is kept for an exact name.
-        looks = np.minimum(np.nan_to_num(looks), 0.9 + 0.05 * np.nan_to_num(looks))
+        looks = np.zeros_like(written) if seen is None else _looks_score(seen)
         words = looks + (1 - looks) * _NAMED * np.minimum(written, 1) ** 2
         if base is not None:
             return base + _WORDS_SHARE * (words - base)
-        return np.where(written >= _EXACT, 2 + looks, words)
+        # Scores are cut off at 1 later, so exact names all score that, in the order of their looks.
+        return np.where(written >= _EXACT, _EXACT + looks, words)
 
     return combine
+
+
+def _looks_score(likeness: Array) -> Array:
+    """Below 1, which is kept for an exact name. An asset that has no look scores 0."""
+    score = np.nan_to_num((likeness - _UNRELATED) / (_PLAIN_MATCH - _UNRELATED))
+    return np.minimum(score, _SQUEEZED_FROM + (score - _SQUEEZED_FROM) / 20)

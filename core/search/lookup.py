@@ -33,12 +33,11 @@ class Lookup:
         tags = all_user_tags(store)
         return store.remembered("lookup", tags, lambda: Lookup(store, tags))
 
-    def having(self, terms: Iterable[str], most: int = -1) -> Array:
-        """The assets with any of the terms. With `most`, those after so many may be left out."""
+    def having(self, terms: Iterable[str]) -> Array:
+        """The assets with any of the terms."""
         # Terms hold no quotes, so within quotes they are never syntax.
         query = " OR ".join(f'"{term}"' for term in sorted(terms))
-        most += len(self._retagged) if most >= 0 else 0
-        return self._kept(self._matching, query, most)
+        return self._kept(self._matching, query)
 
     def fitting(self, pattern: str) -> Array:
         """The assets whose name, tag or a word of those fits a folded pattern with `*` in it."""
@@ -50,8 +49,8 @@ class Lookup:
             return ids
         return np.append(ids[~np.isin(ids, self._retagged)], find(_RETAGGED, *wanted))
 
-    def _matching(self, table: str, query: str, most: int) -> Array:
-        return self._ids(f"{table} WHERE {table} MATCH ? LIMIT ?", query, most)
+    def _matching(self, table: str, query: str) -> Array:
+        return self._ids(f"{table} WHERE {table} MATCH ?", query)
 
     def _fitting(self, table: str, pattern: str) -> Array:
         # FTS5 keeps the columns in a plain table, which is far quicker to go through.

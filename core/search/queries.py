@@ -91,6 +91,18 @@ class PictureQuery:
 
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
+# Pictures that are not read, or seldom have this suffix. Their error can then say what to do.
+OTHER_PICTURE_SUFFIXES = (
+    ".jfif",
+    ".tif",
+    ".tiff",
+    ".bmp",
+    ".gif",
+    ".heic",
+    ".avif",
+    ".psd",
+    ".exr",
+)
 
 ShapeQuery = MeshQuery | FileQuery | StoredQuery
 Query = ShapeQuery | WordsQuery | PictureQuery

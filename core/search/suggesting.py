@@ -16,7 +16,7 @@ _LEAST = {"things": 0.18, "materials": 0.45, "styles": 0.55}
 _LEAST_OF_A_STUDIO = 0.2
 # A studio's tags also have to hold their own against the best built-in thing, less this margin.
 # Otherwise a list of five would force one of them on everything.
-_OUTSIDE_MARGIN = 0.04
+_OUTSIDE_MARGIN = 0.06
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The built-in tags, and a studio's own. The add-on imports this, so it stays light."""
 
+import csv
 from functools import cache
 from pathlib import Path
 
@@ -28,8 +29,12 @@ def read_vocabulary(path: Path) -> list[str]:
     if "\ufffd" in text or "\0" in text:
         raise LookalikeError(f"{path} is not UTF-8 text; save it as that, with a tag on each line")
     tags: dict[str, str] = {}
-    for line in text.splitlines():
-        if tag := " ".join(line.split()):
+    # A spreadsheet's column comes with quotes, and with a separator for each empty cell beside it.
+    for number, row in enumerate(csv.reader(text.splitlines(), skipinitialspace=True), 1):
+        cells = list(filter(None, (" ".join(cell.split()).strip("; ") for cell in row)))
+        if len(cells) > 1 or ";" in "".join(cells):
+            raise LookalikeError(f"{path}, line {number}: put each tag on a line of its own")
+        for tag in cells:
             tags.setdefault(tag.casefold(), tag)
     if not 0 < len(tags) <= MAX_TAGS:
         raise LookalikeError(f"{path} has {len(tags):,} tags; it must have 1 to {MAX_TAGS:,}")
@@ -43,11 +48,19 @@ def built_in(group: str) -> list[str]:
 def meaningful_words(name: str) -> str:
     """What an object's name says that it is: "chair" for "chair_blockout.003", else nothing."""
     nouns, others = _known_words()
-    words = [word for word in split_words(name) if word not in _MEANINGLESS.split()]
+    written = f" {' '.join(split_words(name))} "
+    # A cone is a primitive, but a traffic cone is a thing.
+    kept = " ".join(tag for tag in _phrases() if f" {tag} " in written).split()
+    words = [word for word in written.split() if word in kept or word not in _MEANINGLESS.split()]
     forms = {word: set().union(*wanted_words(word).values()) for word in words if len(word) > 1}
     if all(nouns.isdisjoint(own) for own in forms.values()):
         return ""
     return " ".join(word for word, own in forms.items() if not others.isdisjoint(own))
+
+
+@cache
+def _phrases() -> list[str]:
+    return [tag for tag in built_in("things") if " " in tag]
 
 
 @cache

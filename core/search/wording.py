@@ -29,7 +29,9 @@ class Wording:
     is_exact: Array
 
 
-def worded(store: Store, text: str, limit: int, passing: Array | None = None) -> Wording:
+def worded(
+    store: Store, text: str, limit: int | None = None, passing: Array | None = None
+) -> Wording:
     """The assets that have words of `text`, out of the ascending ids in `passing`.
 
     Call it within `Store.consistent`.
@@ -37,20 +39,18 @@ def worded(store: Store, text: str, limit: int, passing: Array | None = None) ->
     lookup = Lookup.of(store)
     wanted = [forms for word, forms in wanted_words(text).items() if word not in _STOP_WORDS]
     wanted = wanted[:_MOST_WORDS]
-    # Where all that is found is equally good and allowed, the first few will do.
-    most = limit if len(wanted) == 1 and passing is None else -1
     points = np.zeros(newest_asset(store) + 1, np.uint8)
     for forms in wanted:
         catalogs = [term for term, own in _catalog_words(store) if not own.isdisjoint(forms)]
         earned = np.zeros_like(points)
-        earned[lookup.having([*map(context_term, forms), *catalogs], most)] = _CONTEXT
-        earned[lookup.having(forms, most)] = _OWN
+        earned[lookup.having([*map(context_term, forms), *catalogs])] = _CONTEXT
+        earned[lookup.having(forms)] = _OWN
         points += earned
     full = _OWN * max(1, len(wanted))
     if wanted_words(text):
         points[lookup.having([whole_name_term(text)])] = full + 1
     ids = np.flatnonzero(points) if passing is None else passing[points[passing] > 0]
-    ids = ids[np.argsort(~points[ids], kind="stable")[:limit]]
+    ids = ids[np.argsort(full + 1 - points[ids], kind="stable")[:limit]]
     return Wording(ids, np.minimum(points[ids], full) / full, points[ids] > full)
 
 

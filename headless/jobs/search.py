@@ -12,6 +12,7 @@ from ...core.index.files import all_dependencies, load_thumbnail
 from ...core.limits import Limits
 from ...core.outputs import check_output
 from ...core.search.queries import (
+    OTHER_PICTURE_SUFFIXES,
     PICTURE_SUFFIXES,
     Entry,
     FileQuery,
@@ -134,5 +135,6 @@ def _caption(answer: Answer) -> str:
 def _query(asked: Asked) -> Query:
     if isinstance(asked, PathLike):
         path = asset_file(asked)
-        return PictureQuery(path) if path.suffix.lower() in PICTURE_SUFFIXES else FileQuery(path)
+        is_picture = path.suffix.lower() in PICTURE_SUFFIXES + OTHER_PICTURE_SUFFIXES
+        return PictureQuery(path) if is_picture else FileQuery(path)
     return StoredQuery(asked) if isinstance(asked, Entry) else asked

@@ -7,7 +7,7 @@ from typing import Any
 from ...core.assets import Facts, display_name
 from ...core.choosing.rules import LeftOut
 from ...core.descriptors.table import SIGHTED, measure, of_single
-from ...core.errors import LookalikeError, UnusableFileError
+from ...core.errors import UnusableFileError
 from ...core.index.models import index_models
 from ...core.search.looking import WEAK_PICTURE, WEAK_WORDS
 from ...core.search.matches import find_matches
@@ -24,7 +24,7 @@ from ...core.search.queries import (
 )
 from ...core.search.reader import Reader
 from ..workers.jobs import Outcome
-from .search_senses import NO_LOOKS, Senses, checked_words
+from .search_senses import NO_LOOKS, Senses
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,9 @@ class Answer:
 def words_answer(
     query: WordsQuery, readers: list[Reader], options: Options, senses: Senses
 ) -> Answer:
-    if not (text := checked_words(f"{query.text} {options.words}")):
-        raise LookalikeError("there are no words to search for")
+    """`options.words` include the query's own."""
+    if not (text := options.words):
+        return Answer(query.text, query.text, error="there are no words to search for")
     results = senses.matches([(reader, {}) for reader in readers], text, options)
     is_weak = all(match.score < WEAK_WORDS for match in results)
     return Answer(

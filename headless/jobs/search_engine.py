@@ -100,7 +100,11 @@ class Engine:
         return inquiry
 
     def answer(self, inquiry: Inquiry, options: Options) -> list[Answer]:
-        query, options = inquiry.query, replace(options, words=checked_words(options.words))
+        query, words = inquiry.query, options.words
+        if isinstance(query, WordsQuery):
+            words = f"{query.text} {words}"
+        options = replace(options, words=checked_words(words))
+        self._senses.prepare(options.words, self._readers())
         if isinstance(query, ShapeQuery):
             with self._described(inquiry, options.by) as described:
                 return shape_answers(query, described, options, self._senses)

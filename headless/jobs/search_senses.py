@@ -25,7 +25,7 @@ from ..process.launch import core_count
 MAX_WORDS_LENGTH = 1000
 NO_LOOKS = (
     "An index with an older or a trained model is searched by names and tags alone. "
-    "Only this release's model sees words and pictures."
+    "An older one can be upgraded: `lookalike migrate --upgrade`."
 )
 
 
@@ -57,6 +57,11 @@ class Senses:
         return word_vectors(
             self._text_model, [" ".join(one.replace("_", " ").split()) for one in texts]
         )
+
+    def prepare(self, text: str, readers: list[Reader]) -> None:
+        """Call it before the indexes are held: the first words may have to wait for a download."""
+        if text and any(SIGHTED in index_models(reader.store) for reader in readers):
+            self._words(text)
 
     def picture(
         self, path: Path, readers: list[Reader]

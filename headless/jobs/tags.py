@@ -7,15 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.descriptors.look import WIDTH
+from ...core.descriptors.look import LOOK_WIDTH
 from ...core.descriptors.table import DEFAULT, LOOK
 from ...core.errors import LookalikeError
 from ...core.index import tags as edited
 from ...core.index.store import Store, read_store
 from ...core.index.vectors import load_vectors
-from ...core.limits import Limits
 from ...core.outputs import TAGS_HEADER, check_output, writing_csv
-from ...core.search.queries import Entry, FileQuery, MeshQuery, Tag
+from ...core.search.queries import Entry, Origin, Tag
 from ...core.search.reader import Reader, current_id, ids_in_file, load_entries
 from ...core.search.suggesting import Choice, suggest
 from ...core.search.vocabulary import read_vocabulary
@@ -23,6 +22,7 @@ from ..places import PathLike, absolute, absolute_all, index_folder
 from .search_engine import Engine, Inquiry
 from .search_senses import NO_LOOKS, Senses, look_model_of
 
+LOOK_EXTRAS = ["thumbnail", LOOK]
 _BATCH = 2000
 
 
@@ -67,13 +67,11 @@ def edit_tags(
 ) -> None:
     """Change the tags of search results, or of all the indexed assets in some files."""
     given = [assets] if isinstance(assets, PathLike | Entry) else list(assets)
-    add, remove = ([one] if isinstance(one, str) else list(one) for one in (add, remove))
     with closing(read_store(index_folder(index))) as store:
         entries = [one for one in given if isinstance(one, Entry)]
         if files := [absolute(one) for one in given if not isinstance(one, Entry)]:
             entries += load_entries(store, _chosen(store, files))
-        for entry in entries:
-            edited.edit_tags(store, entry.key, add, remove)
+        edited.edit_tags(store, [entry.key for entry in entries], add, remove)
 
 
 def write_tags(assets: Iterable[Tagged], out: PathLike) -> Path:
@@ -84,7 +82,7 @@ def write_tags(assets: Iterable[Tagged], out: PathLike) -> Path:
         for asset in assets:
             for tag in asset.tags:
                 source = "person" if tag.score == 1 else "suggested"
-                write([asset.name, str(asset.path), asset.key, tag.tag, tag.score, source])
+                write([asset.name, str(asset.path), tag.tag, tag.score, source])
     return path
 
 
@@ -101,15 +99,29 @@ def tags_of(readers: list[Reader], entries: list[Entry]) -> list[list[Tag]]:
     return [found.get(place, []) for place in range(len(entries))]
 
 
-def suggested_for(engine: Engine, query: FileQuery | MeshQuery) -> list[Tag]:
-    """For an asset that need not be indexed. There are none if no index has looks."""
-    inquiry = Inquiry(query, Limits(), ["thumbnail", LOOK])
+def suggested_for(engine: Engine, inquiry: Inquiry, origins: list[Origin]) -> list[Tag]:
+    """For an asset that need not be indexed, from an inquiry that has `LOOK_EXTRAS`.
+
+    Those that the user has removed from it, where it is indexed at `origins`, are left out.
+    """
     for reader, outcome in engine.outcomes(inquiry, DEFAULT):
         if outcome.faults and not outcome.assets:
             raise LookalikeError(outcome.failure)
         if (model := look_model_of(reader.store)) and LOOK in (made := outcome.assets[0][1]):
-            return suggest(model, made[LOOK][None])[0]
+            tags = suggest(model, made[LOOK][None])[0]
+            return [one for one in tags if not _is_hidden(one.tag, reader.store, origins)]
     return []
+
+
+def _is_hidden(tag: str, store: Store, origins: list[Origin]) -> bool:
+    with store.consistent():
+        keys = [
+            entry.key
+            for origin in origins
+            for entry in load_entries(store, ids_in_file(store, origin.path))
+            if entry.name == origin.name
+        ]
+        return any(edits.hides(tag) for edits in edited.user_tags(store, keys).values())
 
 
 def _chosen(store: Store, files: list[Path]) -> list[int]:
@@ -129,7 +141,7 @@ def _chosen(store: Store, files: list[Path]) -> list[int]:
 def _tags_in(store: Store, entries: list[Entry], studio: Choice | None = None) -> list[list[Tag]]:
     suggested: list[list[Tag]] = [[] for _ in entries]
     if model := look_model_of(store):
-        looks = load_vectors(store, LOOK, np.array([one.id for one in entries]), WIDTH + 2)
+        looks = load_vectors(store, LOOK, np.array([one.id for one in entries]), LOOK_WIDTH)
         suggested = suggest(model, looks, studio)
     edits, found = edited.user_tags(store, [one.key for one in entries]), []
     for entry, more in zip(entries, suggested, strict=True):

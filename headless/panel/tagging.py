@@ -11,7 +11,7 @@ from ...core.limits import Limits
 from ...core.search.queries import Entry, Match, Options, Tag
 from ...core.search.reader import Reader, current_id
 from ..jobs.search_engine import Engine, Inquiry
-from ..jobs.tags import suggested_for, tags_of
+from ..jobs.tags import LOOK_EXTRAS, suggested_for, tags_of
 from .messages import EditTags, Suggest, Suggestion, Tagged
 
 # So many lookalikes have a vote on the catalog, if they reach this score.
@@ -35,11 +35,12 @@ def edit(readers: list[Reader], request: EditTags) -> Tagged:
 
 def suggest(engine: Engine, request: Suggest, limits: Limits) -> Suggestion:
     options = Options(_VOTERS, fold=True, leave_out=request.origins)
-    answers = engine.answer(Inquiry(request.query, limits, []), options)
+    inquiry = Inquiry(request.query, limits, LOOK_EXTRAS)
+    answers = engine.answer(inquiry, options)
     if failed := next((answer for answer in answers if answer.error), None):
         raise UnusableFileError(failed.error)
     catalog = likeliest_catalog(answers[0].results if answers else [])
-    tags = suggested_for(engine, request.query)
+    tags = suggested_for(engine, inquiry, request.origins)
     return Suggestion(tags, catalog, _catalog_ids(request.library).get(catalog, ""))
 
 

@@ -90,7 +90,8 @@ class Sitting:
         for name in looking:
             seen = self._seen[name]
             if is_coloured:
-                seen = np.sum([self._ask(name, one[None])[0][1][0] for one in pictures], axis=0)
+                glances = (self._ask(name, picture[None]) for picture in pictures)
+                seen = np.sum([vectors[0] for (_, vectors), _ in glances], axis=0)
             self.made[of_look(name)] = look_model(recipe.models[name]).look(seen, is_coloured)
 
     def _ask(self, name: str, views: Array) -> tuple[Any, Array]:

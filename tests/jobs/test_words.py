@@ -1,6 +1,7 @@
 """Searching by words and pictures, and suggested tags, on assets whose names say nothing."""
 
 import csv
+import shutil
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ from shapes import add_object, chair, contents, lamp, run, save, table
 
 from lookalike.core.formats.off import write_off
 from lookalike.core.learning.drawing import line_drawing
+from lookalike.core.search import matches, sources
 from lookalike.core.search.vocabulary import meaningful_words, read_vocabulary
 from lookalike.headless import api
 
@@ -74,7 +76,8 @@ def test_words_match_looks_and_names(searcher, words, first):
 
 def test_nonsense_is_weak_and_no_words_are_refused(searcher):
     assert next(searcher.search(words="wjkq pzt")).is_weak
-    for words, cause in ((" ", "no words"), ("a" * 2000, "limit"), ("\udcff", "UTF-8")):
+    assert [bool(one.error) for one in searcher.search(words=[" ", "lamp"])] == [True, False]
+    for words, cause in (("a" * 2000, "limit"), ("\udcff", "UTF-8")):
         with pytest.raises(api.LookalikeError, match=cause):
             next(searcher.search(words=words))
 
@@ -171,7 +174,13 @@ def test_peoples_tags_come_first_and_outlast_a_migration(outdated):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(b"", "0 tags"), ("café\nbar".encode("latin-1"), "UTF-8")]
+    ("content", "cause"),
+    [
+        (b"", "0 tags"),
+        ("café\nbar".encode("latin-1"), "UTF-8"),
+        (b"a\nchair, table", "line 2"),
+        (b"chair;table", "line 1"),
+    ],
 )
 def test_a_bad_vocabulary_is_refused(tmp_path, content, cause):
     (tmp_path / "tags.txt").write_bytes(content)
@@ -185,6 +194,7 @@ def test_a_bad_vocabulary_is_refused(tmp_path, content, cause):
         ("chair_blockout.003", "chair"),
         ("BO_WoodenTable2", "wooden table"),
         ("pine", "pine"),
+        ("traffic_cone.001", "traffic cone"),
         ("Cube.001", ""),
         ("SM_Prop_014", ""),
         ("asdf", ""),
@@ -192,6 +202,31 @@ def test_a_bad_vocabulary_is_refused(tmp_path, content, cause):
 )
 def test_a_name_helps_only_if_it_means_something(name, words):
     assert meaningful_words(name) == words
+
+
+def test_a_vocabulary_may_be_a_spreadsheets_column(tmp_path):
+    (tmp_path / "tags.csv").write_text('chair,,\r\n,,\r\n"table, round",,\r\nlamp;;', "utf-8-sig")
+    assert read_vocabulary(tmp_path / "tags.csv") == ["chair", "table, round", "lamp"]
+
+
+def test_a_common_name_does_not_hide_the_best_of_its_bearers(props, tmp_path, monkeypatch):
+    root, index = props
+    index = shutil.copytree(index, tmp_path / "index")
+    api.edit_tags(sorted(root.iterdir()), index, add="lamp")
+    with api.Searcher(index) as searcher:
+        (whole,) = searcher.search(words="lamp")
+        monkeypatch.setattr(sources, "SHORTLIST", 1)
+        monkeypatch.setattr(matches, "_MANY_COPIES", 1)
+        assert next(searcher.search(words="lamp", k=1)).results == whole.results[:1]
+
+
+def test_the_cache_of_looks_is_replaced_and_published(own, tmp_path):
+    root, index = own
+    write_off(root / "new.off", chair(4))
+    api.index_folders(root, index)
+    api.publish(tmp_path / "share", index)
+    for folder in (index, tmp_path / "share"):
+        assert len(list(folder.rglob("cache-*look.faiss"))) == 1
 
 
 def test_a_line_drawing_traces_the_outline():
