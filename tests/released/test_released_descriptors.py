@@ -1,7 +1,8 @@
 """Stored indexes stay right only while the same shape gets the same descriptor.
 
 The shading and the stance network lie outside a model's identity, so nothing else would notice a
-change in them. `released_descriptors.npz` was written by release 0.1.0, and must not be renewed.
+change in them. `released_descriptors.npz` was written by release 0.1.0, and `upright_descriptors.npz`
+by 0.3.0. Neither may be renewed.
 """
 
 import hashlib
@@ -12,11 +13,13 @@ import numpy as np
 import pytest
 from shapes import box, chair, drum, lamp, moved, table
 
+from lookalike.core.descriptors.table import LOOK
 from lookalike.core.formats.off import write_off
 from lookalike.core.geometry.mesh import join
 from lookalike.core.geometry.upright import WEIGHTS
 from lookalike.core.index.models import index_models
 from lookalike.core.index.store import read_store
+from lookalike.core.models.default_models import with_defaults
 from lookalike.headless.workers.jobs import Job, Recipe
 
 SHAPES = {
@@ -48,6 +51,16 @@ def test_the_first_models_give_what_they_gave(worker, first_release_index, tmp_p
         # Integer products round differently from one processor to another.
         assert made["shape"] @ released[f"{name} shape"] > 0.98
         assert made["pose"] @ released[f"{name} pose"] > 0.999
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_the_upright_model_gives_what_it_gave(worker, tmp_path, name):
+    """The odds and thresholds of finding up are outside the model, too."""
+    recipe = Recipe.of(with_defaults({}, ["shape"]), ["shape", "upright", "thumbnail", LOOK])
+    ((_, made),) = worker.run(Job(str(write_off(tmp_path / "a.off", SHAPES[name])), recipe)).assets
+    with np.load(RELEASED.with_name("upright_descriptors.npz")) as released:
+        for kind, least in {"shape": 0.97, "upright": 0.93, LOOK: 0.99}.items():
+            assert made[kind] @ released[f"{name} {kind}"] > least
 
 
 def test_the_stance_network_is_the_one_that_was_released():
