@@ -14,8 +14,8 @@ from .formats import format_of, read_part
 WITHOUT_UP = {"OBJ": (3.5, 2.5), "STL": (1.5, 3.0), "PLY": (2.0, 3.0), "OFF": (1.5, 3.0)}
 # These write an OBJ with Y up unless they are told otherwise.
 _Y_UP_EXPORTERS = re.compile(rb"#.*(blender|maya|3ds max|cinema 4d|zbrush|houdini|kenney)", re.I)
-_SIGNED = 2.0
-# A model mostly stands on the plane at height 0, though a wall shelf rests on its back.
+_SIGNED = 5.5
+# A model mostly stands on the plane at height 0.
 _RESTING = 2.5
 
 
@@ -26,8 +26,9 @@ def up_hints(mesh: Mesh, path: Path) -> list[Hint]:
         return [Hint(Z, STATED)]
     odds = np.array(WITHOUT_UP[kind])
     if kind == "OBJ" and _Y_UP_EXPORTERS.search(read_part(path, 0, 512)):
+        # Resting says nothing against this: a picture frame has its back at Z = 0.
         odds[0] += _SIGNED
-    if len(mesh.vertices):
+    elif len(mesh.vertices):
         low, high = mesh.bounds()
         odds[np.abs(low[1:]) < 0.005 * (high - low).max()] += _RESTING
     return [Hint(Y, float(odds[0])), Hint(Z, float(odds[1]))]

@@ -54,6 +54,17 @@ def test_the_views_find_an_up_that_nothing_hints_at(worker, tmp_path, turn):
     assert np.corrcoef(*rows)[0, 1] > 0.9
 
 
+def test_an_exported_obj_is_overruled_only_by_a_plain_case(worker, scene, tmp_path):
+    rim = [box((x, -0.02, 0), (0.05, 0.04, 0.7)) for x in (-0.25, 0.25)]
+    rim += [box((0, -0.02, z), (0.5, 0.04, 0.05)) for z in (-0.325, 0.325)]
+    frame = add_object("frame", join([*rim, box((0, -0.005, 0), (0.5, 0.01, 0.7))]))
+    assert described(worker, save(tmp_path / "frame.obj"))[0].y_up
+    scene.data.objects.remove(frame)
+    add_object("chair", chair())
+    scene.ops.wm.obj_export(filepath=str(tmp_path / "chair.obj"), up_axis="Z", forward_axis="Y")
+    assert not described(worker, tmp_path / "chair.obj")[0].y_up
+
+
 def test_a_format_is_believed_where_the_shape_does_not_say(worker, scene, tmp_path):
     add_object("log", drum(3, 0.3, 0.3).turned(ON_ITS_SIDE))
     facts, made = described(worker, save(tmp_path / "log.glb"))
