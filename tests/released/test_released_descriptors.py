@@ -1,8 +1,8 @@
 """Stored indexes stay right only while the same shape gets the same descriptor.
 
 The shading and the stance network lie outside a model's identity, so nothing else would notice a
-change in them. `released_descriptors.npz` was written by release 0.1.0, and `upright_descriptors.npz`
-by 0.3.0. Neither may be renewed.
+change in them. `released_descriptors.npz` was written by release 0.1.0, and
+`upright_descriptors.npz` by 0.3.0. Neither may be renewed.
 """
 
 import hashlib
