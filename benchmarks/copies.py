@@ -42,7 +42,7 @@ def report(index, queries):
     originals = {
         path.stem: path for one in api.info(index).libraries for path in find_files(one.root)
     }
-    tried, found = Counter(), Counter()
+    tried, found, sure = Counter(), Counter(), Counter()
     with api.Searcher(index) as searcher:
         for answer in searcher.search([path for path in queries if path.stem in originals], 1):
             original, kind = originals[answer.query.stem], answer.query.suffix
@@ -52,10 +52,11 @@ def report(index, queries):
             )
             tried[kind] += 1
             found[kind] += is_right
+            sure[kind] += is_right and answer.results[0].score > 0.97
             if not is_right:
                 print("miss:", answer.query.name, "->", best.name if best else answer.error)
     for kind, count in tried.items():
-        print(f"{kind}: {found[kind]} of {count}, {100 * found[kind] / count:.1f}%")
+        print(f"{kind}: {found[kind]} of {count}, and {sure[kind]} with a score above 0.97")
 
 
 def main():
@@ -64,6 +65,7 @@ def main():
     parser.add_argument("target", type=Path, help="an index, or for write-axis-turns a new folder")
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--every", type=int, default=1, help="use only one file in this many")
+    parser.add_argument("--whole", action="store_true", help="turn the copies, but halve none")
     arguments, random = parser.parse_args(), np.random.default_rng(0)
     files = [path for folder in arguments.folders for path in find_files(folder.resolve())]
     files = files[:: arguments.every]
@@ -77,7 +79,8 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             queries = []
             for path, mesh in surfaces(files).items():
-                mesh = halved(mesh) if len(mesh.triangles) > 4000 else mesh
+                if len(mesh.triangles) > 4000 and not arguments.whole:
+                    mesh = halved(mesh)
                 turn = Rotation.from_quat(random.normal(size=4)).as_matrix() * random.uniform(
                     0.1, 10
                 )
