@@ -10,13 +10,13 @@ from .queries import Tag
 
 _MOST = 3
 # Some words are a little like every render. This share of that likeness is taken off.
-_CENTRING = 0.5
+_CENTRING = 0.65
 # The least chance for a tag, among the others of its group.
 _LEAST = {"things": 0.18, "materials": 0.45, "styles": 0.55}
-_LEAST_OF_A_STUDIO = 0.2
+_LEAST_OF_A_STUDIO = 0.15
 # A studio's tags also have to hold their own against the best built-in thing, less this margin.
 # Otherwise a list of five would force one of them on everything.
-_OUTSIDE_MARGIN = 0.06
+_OUTSIDE_MARGIN = 0.04
 
 
 @dataclass(frozen=True)
