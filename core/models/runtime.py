@@ -10,17 +10,14 @@ from typing import Any
 from ..errors import ModelError
 from .model_folder import NETWORK, TRUNK
 
-# blender.exe up to 5.0 brings this C++ runtime, and this is the last release that loads under it.
+# blender.exe up to 5.0 brings this C++ runtime, and these are the last releases that run on it.
 _OLD_CPP_RUNTIME = (14, 29)
-WINDOWS_VERSION = "1.20.1"
+WINDOWS_VERSIONS = {"onnxruntime": "1.20.1", "sentencepiece": "0.2.0"}
 _GPU = "CUDAExecutionProvider"
 
 
 def import_onnxruntime() -> ModuleType:
-    if sys.platform == "win32" and "onnxruntime" not in sys.modules:
-        from ..windows import cpp_runtime_version
-
-        _refuse_if_too_new(cpp_runtime_version())
+    refuse_if_too_new("onnxruntime")
     try:
         import onnxruntime
     except (ImportError, OSError) as error:
@@ -63,20 +60,24 @@ def network_source(path: Path) -> str | bytes:
     return str(path) if str(path).isascii() else path.read_bytes()
 
 
-def _refuse_if_too_new(cpp_runtime: tuple[int, int] | None) -> None:
+def refuse_if_too_new(package: str) -> None:
     """This must come before the import, which may crash the process instead of raising."""
+    if sys.platform != "win32" or package in sys.modules:
+        return
+    from ..windows import cpp_runtime_version
+
     try:
-        version = metadata.version("onnxruntime")
+        version = metadata.version(package)
     except metadata.PackageNotFoundError:
         return
-    is_newer = _minor_release(version) > _minor_release(WINDOWS_VERSION)
-    if is_newer and cpp_runtime and cpp_runtime <= _OLD_CPP_RUNTIME:
+    last, cpp_runtime = WINDOWS_VERSIONS[package], cpp_runtime_version()
+    if _release(version) > _release(last) and cpp_runtime and cpp_runtime <= _OLD_CPP_RUNTIME:
         raise ModelError(
-            f"onnxruntime {version} cannot run on this program's C++ runtime, which needs "
-            f"{WINDOWS_VERSION}. If another extension brought {version}, disable it and restart "
-            f"Blender; outside Blender, install onnxruntime=={WINDOWS_VERSION}"
+            f"{package} {version} cannot run on this program's C++ runtime, which needs "
+            f"{last}. If another extension brought {version}, disable it and restart "
+            f"Blender; outside Blender, install {package}=={last}"
         )
 
 
-def _minor_release(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version)[:2]]
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import ModelError
 from ..geometry.mesh import Array
+from .runtime import refuse_if_too_new
 
 TOKENIZER = "tokenizer.model"
 LENGTH = 64
@@ -13,6 +14,7 @@ LENGTH = 64
 
 class Tokenizer:
     def __init__(self, path: Path) -> None:
+        refuse_if_too_new("sentencepiece")
         try:
             from sentencepiece import SentencePieceProcessor
         except ImportError as error:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...core.errors import LookalikeError
 from ...core.files import ROOT, fingerprint, replacing, user_folder
-from ...core.models.runtime import WINDOWS_VERSION
+from ...core.models.runtime import WINDOWS_VERSIONS
 
 # Blender's name for each platform, and pip's. pip takes the newest macOS wheel up to the tag, and
 # onnxruntime's needs macOS 13.3.
@@ -21,7 +21,6 @@ PLATFORMS = {
 _EVERY_PYTHON = ["pillow==11.3.0", "filelock==3.19.1", "packaging==25.0"]
 _EVERY_PYTHON += ["platformdirs==4.4.0", "tqdm==4.67.1", "colorama==0.4.6"]
 _EVERY_PYTHON += ["pycollada==0.9.3", "python-dateutil==2.9.0.post0", "six==1.17.0"]
-_EVERY_PYTHON += ["sentencepiece==0.2.1"]
 _BY_PYTHON = {
     "3.11": ["scipy==1.15.3", "faiss-cpu==1.8.0"],
     "3.13": ["scipy==1.16.2", "faiss-cpu==1.9.0.post1"],
@@ -30,8 +29,16 @@ _BY_PYTHON = {
 
 def requirements(target: str) -> dict[str, list[str]]:
     """The pinned packages for each version of Python."""
-    runtime = f"onnxruntime=={WINDOWS_VERSION if target == 'windows-x64' else '1.22.1'}"
-    return {python: [runtime, *_EVERY_PYTHON, *own] for python, own in _BY_PYTHON.items()}
+    wanted = {}
+    for python, own in _BY_PYTHON.items():
+        versions = {"onnxruntime": "1.22.1", "sentencepiece": "0.2.1"}
+        if target == "windows-x64":
+            versions["onnxruntime"] = WINDOWS_VERSIONS["onnxruntime"]
+            # It has no wheel for 3.13, but the Blenders with that Python have a newer C++ runtime.
+            if python == "3.11":
+                versions["sentencepiece"] = WINDOWS_VERSIONS["sentencepiece"]
+        wanted[python] = [*map("==".join, versions.items()), *_EVERY_PYTHON, *own]
+    return wanted
 
 
 def fetch_wheels(target: str) -> list[Path]:

@@ -77,6 +77,9 @@ def main():
     found["scores"] = scores(INDEX)
     command_line("publish", SHARED, "--index", INDEX)
     found["published scores"] = scores(SHARED)
+    with api.Searcher(SHARED) as searcher:
+        answers = searcher.search(words=["Stehlampe", "table2"], k=1)
+        found["by words"] = [answer.results[0].name for answer in answers]
     rewrite_keeping_size_and_time(LIBRARY / "table" / "table0.off")
     found["updated"] = api.index_folders(LIBRARY, INDEX).updated
     found["panel"] = through_the_panel(FOLDER / "panel")

@@ -21,6 +21,7 @@ from lookalike.core.models import default_models
 from lookalike.core.models.default_models import default_model
 from lookalike.core.models.model_folder import model_identity
 from lookalike.core.models.runtime import open_network
+from lookalike.core.models.text_tokens import Tokenizer
 from lookalike.core.stamps import stamp_of
 
 
@@ -112,6 +113,16 @@ def test_a_runtime_that_would_crash_is_not_imported(
     monkeypatch.setattr(sys, "platform", "win32")
     with pytest.raises(ModelError, match=message):
         open_network(default_model("pose"))
+
+
+def test_nor_is_a_sentencepiece_that_would_crash(tmp_path, monkeypatch):
+    monkeypatch.delitem(sys.modules, "sentencepiece", raising=False)
+    monkeypatch.setattr("importlib.metadata.version", lambda package: "0.2.1")
+    windows = SimpleNamespace(cpp_runtime_version=lambda: (14, 29))
+    monkeypatch.setitem(sys.modules, "lookalike.core.windows", windows)
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(ModelError, match=r"sentencepiece==0\.2\.0"):
+        Tokenizer(tmp_path / "tokenizer.model")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there can a name be any bytes")

@@ -88,6 +88,11 @@ def test_a_published_index_gives_the_same_results(found):
     assert found["published scores"] == found["scores"]
 
 
+def test_words_match_looks_and_names(found):
+    seen, written = found["by words"]
+    assert (seen[:-1], written) == ("lamp", "table2")
+
+
 def test_a_rewrite_that_keeps_size_and_time_is_noticed(found):
     assert found["updated"] == 1
 
