@@ -62,15 +62,18 @@ def network_source(path: Path) -> str | bytes:
 
 def refuse_if_too_new(package: str) -> None:
     """This must come before the import, which may crash the process instead of raising."""
-    if sys.platform != "win32" or package in sys.modules:
-        return
-    from ..windows import cpp_runtime_version
+    if sys.platform == "win32" and package not in sys.modules:
+        from ..windows import cpp_runtime_version
 
+        _refuse_on(cpp_runtime_version(), package)
+
+
+def _refuse_on(cpp_runtime: tuple[int, int] | None, package: str) -> None:
     try:
         version = metadata.version(package)
     except metadata.PackageNotFoundError:
         return
-    last, cpp_runtime = WINDOWS_VERSIONS[package], cpp_runtime_version()
+    last = WINDOWS_VERSIONS[package]
     if _release(version) > _release(last) and cpp_runtime and cpp_runtime <= _OLD_CPP_RUNTIME:
         raise ModelError(
             f"{package} {version} cannot run on this program's C++ runtime, which needs "
