@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 
@@ -24,6 +25,15 @@ def private_home(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     os.environ["LOOKALIKE_HOME"] = str(home)
     return home
+
+
+@pytest.fixture
+def tmp_path(tmp_path):
+    """Every index holds 150 MB of networks, which would add up to over 20 GB in a run."""
+    yield tmp_path
+    for file in [*tmp_path.rglob("*.onnx"), *tmp_path.rglob("*.zip")]:
+        with suppress(OSError):
+            file.unlink()
 
 
 @pytest.fixture(scope="session")
