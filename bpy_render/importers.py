@@ -13,6 +13,7 @@ from ..core.choosing.names import are_surroundings, collision_hint, is_collision
 from ..core.errors import NotFiniteError, UnusableFileError
 from ..core.formats import formats
 from ..core.formats.gltf import Gltf
+from ..core.formats.gltf_compression import decompressed
 from ..core.formats.nodes import Faces, Node, Polygons, near_origin
 from ..core.formats.off import read_off_polygons
 from ..core.formats.three_mf import read_3mf
@@ -113,7 +114,11 @@ def _run_importer(
     kind: str, repair: bool, path: Path, more: dict[str, Any], offset: Array | None = None
 ) -> None:
     operator, options = _find_importer(kind, more)
-    with shortened(path) as short, tidied(short, offset) as readable:
+    with (
+        shortened(path) as short,
+        decompressed(short, meshoptimizer_library()) as plain,
+        tidied(plain, offset) as readable,
+    ):
         try:
             result = operator(filepath=str(readable), **options)
         except RuntimeError as error:
@@ -123,6 +128,15 @@ def _run_importer(
             _check_fbx_positions(readable)
     if "FINISHED" not in result:
         raise UnusableFileError(f"Blender cannot read it as {kind}")
+
+
+def meshoptimizer_library() -> Path | None:
+    """The bpy 5 wheels have it, but lack the bridge through which their importer would use it."""
+    if not (local := bpy.utils.resource_path("LOCAL")):
+        return None
+    root = Path(local).parent
+    places = ("lib/libmeshoptimizer.so", "lib/libmeshoptimizer.dylib", "meshoptimizer.dll")
+    return next((root / place for place in places if (root / place).is_file()), None)
 
 
 def new_mesh(name: str, vertices: Array, polygons: list[Array]) -> Any:
@@ -177,7 +191,7 @@ def _explain(kind: str, path: Path, cause: str) -> str:
     version = bpy.app.version_string
     if kind == "FBX" and not _operator("wm.fbx_import") and re.search("ASCII|unsupported", cause):
         return f"Blender {version} cannot read ASCII or pre-2011 FBX; 4.5 and later can"
-    required = Gltf(path).required.lower() if kind == "glTF" else ""
+    required = " ".join(Gltf(path).required) if kind == "glTF" else ""
     for codec, since in (("meshopt", "5.2"), ("draco", "4.2")):
         if codec in required and codec in cause.lower():
             return (

@@ -31,11 +31,13 @@ class Gltf:
         try:
             text = read_part(path, 20, self._json_length) if is_binary else path.read_bytes()
             self.document: dict[str, Any] = json.loads(text)
-            self.required = " ".join(self.document.get("extensionsRequired", []))
+            self.required = set(map(str, self._list("extensionsRequired")))
+            self.used = self.required | set(map(str, self._list("extensionsUsed")))
             self._uris = [buffer.get("uri", "") for buffer in self.document.get("buffers", [])]
             self.buffer_files = [self._file(uri) for uri in self._uris if self._is_file(uri)]
         except (ValueError, RecursionError, AttributeError, TypeError) as error:
             raise UnusableFileError(f"not glTF 2, or damaged or cut off: {error}") from error
+        self._buffers: dict[int, Any] = {}
 
     @property
     def faces_backwards(self) -> bool:
@@ -45,15 +47,30 @@ class Gltf:
 
     @property
     def requires_too_much(self) -> bool:
-        return any(map(_NOT_ABOUT_SHAPE.match, self.required.split()))
+        return any(map(_NOT_ABOUT_SHAPE.match, self.required))
+
+    def primitives(self) -> list[dict[str, Any]]:
+        return [primitive for mesh in self._list("meshes") for primitive in mesh["primitives"]]
+
+    def view_bytes(self, view: dict[str, Any]) -> bytes:
+        start = view.get("byteOffset", 0)
+        return bytes(self._buffer(view["buffer"])[start : start + view["byteLength"]])
+
+    def drop_extensions(self, *names: str) -> None:
+        """Leave them out of what `write_tidy`'s copy requires."""
+        self.required -= set(names)
+
+    @staticmethod
+    def uri_of(file: Path) -> str:
+        return quote(bytes(file.absolute()))
 
     def write_tidy(self, copy: Path) -> None:
         """A copy that requires only what its shape needs, and finds its files from anywhere."""
-        needed = [name for name in self.required.split() if not _NOT_ABOUT_SHAPE.match(name)]
+        needed = [name for name in sorted(self.required) if not _NOT_ABOUT_SHAPE.match(name)]
         document: dict[str, Any] = self.document | {"extensionsRequired": needed}
         for name in {"buffers", "images"}.intersection(document):
             document[name] = [
-                part | {"uri": quote(bytes(self._file(part["uri"]).absolute()))}
+                part | {"uri": self.uri_of(self._file(part["uri"]))}
                 if self._is_file(part.get("uri", ""))
                 else part
                 for part in document[name]
@@ -84,23 +101,20 @@ class Gltf:
 
     def _check_meshes(self, limits: Limits) -> None:
         accessors, positions = self._list("accessors"), set()
-        for part in (part for mesh in self._list("meshes") for part in mesh["primitives"]):
+        for part in self.primitives():
             if (position := part["attributes"].get("POSITION")) is not None:
                 positions.add(position)
                 limits.check_triangles(accessors[part.get("indices", position)]["count"] // 3)
-        buffers: dict[int, Any] = {}
         for accessor in (accessors[position] for position in positions):
             if accessor["componentType"] != _FLOAT or "bufferView" not in accessor:
                 continue
             view = self._list("bufferViews")[accessor["bufferView"]]
             if "extensions" in view:  # Compressed.
                 continue
-            if view["buffer"] not in buffers:
-                buffers[view["buffer"]] = self._buffer(self._uris[view["buffer"]])
             start = view.get("byteOffset", 0) + accessor.get("byteOffset", 0)
             strides = (view.get("byteStride", 12), 4)
             points: Any = np.ndarray(
-                (accessor["count"], 3), "<f4", buffers[view["buffer"]], start, strides
+                (accessor["count"], 3), "<f4", self._buffer(view["buffer"]), start, strides
             )
             # Blender would move such vertices to the origin and say nothing.
             if not np.isfinite(points).all():
@@ -109,7 +123,12 @@ class Gltf:
     def _list(self, name: str) -> list[Any]:
         return list(self.document.get(name, []))
 
-    def _buffer(self, uri: str) -> Any:
+    def _buffer(self, number: int) -> Any:
+        if number not in self._buffers:
+            self._buffers[number] = self._load_buffer(self._uris[number])
+        return self._buffers[number]
+
+    def _load_buffer(self, uri: str) -> Any:
         if uri.startswith("data:"):
             return base64.b64decode(uri.partition(",")[2])
         if uri:
