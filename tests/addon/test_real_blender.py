@@ -37,7 +37,7 @@ def folder(tmp_path_factory):
     ((zip_path, _),) = api.build_extensions(folder)
     # bpy 5.3 sets OCIO behind Python's back, to a file that an older Blender crashes on.
     validate = [BLENDER, "--command", "extension", "validate", zip_path]
-    subprocess.run(validate, check=True, env=os.environ)
+    subprocess.run(validate, check=True, env=environment(folder))
     install(BLENDER, folder, zip_path)
     return folder
 
