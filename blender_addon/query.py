@@ -28,6 +28,10 @@ _BLOCK_OUT_TRIANGLES = 5000
 _SCATTERED = 2.5
 
 
+def new_token() -> str:
+    return uuid.uuid4().hex
+
+
 @dataclass(frozen=True)
 class Question:
     """A query, what the panel calls it, and where it may be indexed, so as not to find itself.
@@ -41,7 +45,7 @@ class Question:
     origins: list[Origin] = field(default_factory=list)
     name_words: str = ""
     size: float = 0.0
-    token: str = field(default_factory=lambda: uuid.uuid4().hex)
+    token: str = field(default_factory=new_token)
 
     @property
     def is_shape(self) -> bool:

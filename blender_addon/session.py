@@ -15,7 +15,7 @@ from . import sidebar
 from .icons import Icons
 from .pictures import image_query, is_reference_image
 from .preferences import asset_libraries, index_folders, preferences
-from .query import Question, chosen_objects, object_query
+from .query import Question, chosen_objects, new_token, object_query
 from .state import Indexing, Results, Tile
 
 _BUSY_INTERVAL, _CALM_INTERVAL = 0.01, 0.1
@@ -285,8 +285,8 @@ class Session:
             if state.index == index:
                 indexes[place] = replace(state, is_outdated=False)
         if asked := self.results.query:
-            # A new question, so that its views too are those of the new model.
-            self.results.query = Question(asked.query, asked.label, asked.origins, asked.name_words)
+            # The service caches by token, and its views were drawn for the old model.
+            self.results.query = replace(asked, token=new_token())
         self.search_again()
 
 

@@ -515,6 +515,8 @@ def test_an_upgrade_is_offered_cancelled_and_finished(session, outdated, tmp_pat
         wait_until(lambda: not session.indexing)
         assert "better search model" not in panel_text()
         assert (len(shown(session)), session.results.tiles is old_tiles) == (3, False)
+        # Near This Size needs it.
+        assert session.results.query.size > 0
         assert ("better search model" in panel_text(), api.info(index).upgrade) == (False, None)
 
 
