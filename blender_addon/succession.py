@@ -8,8 +8,8 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ..bpy_render.actions import curves_of
 from ..bpy_render.extract import children_by_parent
-from ..bpy_render.pop_in import curves_of
 from .marks import MARKS, SOURCE_NAME, mark_carrier
 from .placing import invertible, is_neutral, move_to, new_handle
 
@@ -18,6 +18,8 @@ _DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion"
 _STRIP = ["action_slot", "action_frame_start", "action_frame_end", "scale", "repeat", "mute"]
 _STRIP += ["blend_type", "blend_in", "blend_out", "extrapolation", "use_reverse"]
 _VISIBILITY = ("hide_render", "hide_viewport")
+# How the data paths of the drivers that are copied begin. "[" is a custom property.
+_DRIVEN_PATHS = ("location", "rotation", "scale", "delta_", "constraints", "[", *_VISIBILITY)
 _MODIFIER_TARGETS = ("object", "target")
 
 
@@ -116,16 +118,17 @@ def _copy_motion(target: Any, root: Any) -> None:
     copied = root.animation_data_create()
     if motion.action:
         _copy(motion, copied, "action", "action_slot")
-    paths: tuple[str, ...] = ("location", "rotation", "scale", "constraints", "[", *_VISIBILITY)
-    paths += tuple(modifier.path_from_id() for modifier in root.modifiers)
+    paths = (*_DRIVEN_PATHS, *(modifier.path_from_id() for modifier in root.modifiers))
     for driver in motion.drivers:
         if driver.data_path.startswith(paths):
             copied.drivers.from_existing(src_driver=driver)
-    for track in (track for track in motion.nla_tracks if not track.mute):
-        strips = copied.nla_tracks.new().strips
+    # Muted tracks too: they hold stashed actions, which would otherwise lose their last user.
+    for track in motion.nla_tracks:
+        new_track = copied.nla_tracks.new()
         for strip in (strip for strip in track.strips if strip.action):
-            new = strips.new(strip.name, round(strip.frame_start), strip.action)
+            new = new_track.strips.new(strip.name, round(strip.frame_start), strip.action)
             _copy(strip, new, *_STRIP)
+        _copy(track, new_track, "name", "mute", "lock")
 
 
 def _adopt(child: Any, root: Any, to_root: Any) -> None:

@@ -7,6 +7,8 @@ from typing import Any
 import bpy
 import numpy as np
 
+from .actions import curves_of
+
 # A scale below this share of its curve's largest counts as 0.
 _COLLAPSED = 0.011
 _MOST_FRAMES = 200
@@ -34,17 +36,6 @@ def hold_grown_pose(objects: Iterable[Any], saved_frame: int | None = None) -> N
             track.strips.new(motion.action.name, int(motion.action.frame_range[0]), motion.action)
             track.mute = True
         motion.action = None
-
-
-def curves_of(member: Any) -> list[Any]:
-    motion = member.animation_data
-    if not (motion and motion.action):
-        return []
-    if not hasattr(motion, "action_slot"):
-        return list(motion.action.fcurves)
-    strips = [strip for layer in motion.action.layers for strip in layer.strips]
-    bags = [strip.channelbag(motion.action_slot) for strip in strips if motion.action_slot]
-    return [curve for bag in bags if bag for curve in bag.fcurves]
 
 
 def _grown_frame(objects: list[Any], saved_frame: int | None) -> float | None:

@@ -10,6 +10,7 @@ import numpy as np
 from ...core.files import fingerprint
 from ...core.geometry.mesh import Array
 from ...core.traits import Trait, counted
+from ..actions import curves_by_slot
 from ..extract import values_of
 from .look import used_materials
 from .parts import Parts, areas_of
@@ -100,16 +101,11 @@ def animation(parts: Parts, is_whole_file: bool) -> Trait:
     followers = (one for member in objects for one in (*member.modifiers, *member.constraints))
     if any(getattr(one, "cache_file", None) for one in followers):
         names.append("a geometry cache")
-    return Trait.of(names, [sorted(map(_keys_digest, _curves(action))) for action in ordered])
+    return Trait.of(names, list(map(_curve_digests, ordered)))
 
 
-def _keys_digest(curve: Any) -> str:
-    return fingerprint((values_of(curve.keyframe_points, "co", 2).round(3) + 0.0).tolist())
-
-
-def _curves(action: Any) -> Iterator[Any]:
-    if not getattr(action, "layers", None):
-        yield from getattr(action, "fcurves", [])
-    for layer in getattr(action, "layers", []):
-        for bag in (bag for strip in layer.strips for bag in strip.channelbags):
-            yield from bag.fcurves
+def _curve_digests(action: Any) -> list[str]:
+    curves = (curve for slot in curves_by_slot(action).values() for curve in slot)
+    # Adding zero turns -0.0 into 0.0.
+    keys = (values_of(curve.keyframe_points, "co", 2).round(3) + 0.0 for curve in curves)
+    return sorted(fingerprint(one.tolist()) for one in keys)

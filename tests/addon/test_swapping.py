@@ -465,3 +465,18 @@ def test_strips_properties_and_modifiers_that_use_the_object_carry_on(saved):
     (root,) = swap(asset, old)
     bpy.context.scene.frame_set(11)
     assert (root.location.x, root["cost"], wrap.target.name) == (10, 5, "seat")
+
+
+def test_stashed_actions_and_driven_deltas_carry_on(seat):
+    old = add_object("old", box())
+    old.keyframe_insert("location", frame=1)
+    motion, stashed = old.animation_data, old.animation_data.action
+    track = motion.nla_tracks.new()
+    track.strips.new("slide", 1, stashed)
+    track.name, track.mute, motion.action = "stash", True, None
+    old.driver_add("delta_location", 0).driver.expression = "frame"
+    (root,) = swap(seat, old)
+    (track,) = root.animation_data.nla_tracks
+    assert (track.name, track.mute, track.strips[0].action) == ("stash", True, stashed)
+    bpy.context.scene.frame_set(7)
+    assert root.delta_location.x == 7
