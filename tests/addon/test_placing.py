@@ -7,6 +7,7 @@ from PIL import Image
 from shapes import add_object, box, chair, obj_text
 from stage import CHAIR, add, assert_box, new_collection, new_empty, shown
 
+from lookalike.bpy_render.actions import curves_of
 from lookalike.core.geometry.mesh import Mesh, join
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -122,6 +123,29 @@ def test_materials_and_textures_are_shared_until_they_are_edited(saved, tmp_path
     if name in ("a.blend", "a.glb"):
         bpy.data.images[0].pixels[0] = 0.5
         assert (add(asset).active_material in (first, second), len(bpy.data.images)) == (False, 2)
+
+
+@pytest.mark.parametrize("name", ["a.blend", "a.glb", "a.fbx"])
+def test_actions_are_shared_until_they_are_edited(saved, name):
+    bpy.ops.object.armature_add()
+    rig, body = bpy.context.object, add_object("body", chair())
+    body.parent = body.modifiers.new("skin", "ARMATURE").object = rig
+    body.vertex_groups.new(name="Bone").add(range(len(body.data.vertices)), 1, "ADD")
+    for frame, x in ((99, 2), (11, 2), (1, 0)):
+        rig.pose.bones[0].location.x = x
+        rig.pose.bones[0].keyframe_insert("location", frame=frame)
+    asset = saved(name)
+    first = add(asset)
+    actions = set(bpy.data.actions)
+    second = add(asset)
+    assert set(bpy.data.actions) == actions
+    bpy.context.scene.frame_set(50)
+    for root in (first, second):
+        assert_box(root, np.add(CHAIR, [2, 0, 0]))
+    (rig,) = (one for one in first.children_recursive if one.pose)
+    curves_of(rig)[0].keyframe_points[0].co.y += 0.5
+    add(asset)
+    assert len(bpy.data.actions) == len(actions) + 1
 
 
 def test_the_artists_own_material_is_not_taken_for_the_assets(saved, tmp_path):
