@@ -9,6 +9,7 @@ from ..core.choosing.rules import Rules
 from ..core.errors import LookalikeError
 from ..core.formats.units import METRES, names_no_unit
 from ..headless.panel.messages import Choice
+from .operating import poll_object_mode, reports_errors
 from .picks import picks
 from .session import session
 
@@ -32,7 +33,7 @@ def active_collection(context: Any) -> Any:
 
 
 def select_only(context: Any, families: list[list[Any]]) -> None:
-    """With all their parts, so that they can be seen, duplicated and deleted whole."""
+    """Select each family's objects, so that it can be duplicated or deleted as a whole."""
     layer, space = context.view_layer, context.space_data
     layer.update()
     for member in list(layer.objects.selected):
@@ -44,12 +45,12 @@ def select_only(context: Any, families: list[list[Any]]) -> None:
                 member.local_view_set(space, True)
             member.select_set(not member.hide_viewport)
         layer.objects.active = family[0]
-    # Results that follow the selection should not run away from under the artist.
+    # This change of selection must not start a new search.
     session.notice_selection()
 
 
 class Bringing:
-    """`tile` is a place in the results as they were when the operator was first run."""
+    """`tile` indexes the results as they were at the first run; `token` names that list."""
 
     bl_options = {"REGISTER", "UNDO", "INTERNAL"}
     layout: Any
@@ -74,16 +75,12 @@ class Bringing:
     )
 
     @classmethod
-    def poll(cls: Any, context: Any) -> bool:
-        cls.poll_message_set("Switch to Object Mode first")
-        return bool(context.mode == "OBJECT")
+    def poll(cls, context: Any) -> bool:
+        return poll_object_mode(cls, context)
 
+    @reports_errors
     def execute(self, context: Any) -> set[str]:
-        try:
-            select_only(context, self.bring(context))
-        except LookalikeError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
+        select_only(context, self.bring(context))
         return {"FINISHED"}
 
     def bring(self, context: Any) -> list[list[Any]]:
@@ -94,7 +91,7 @@ class Bringing:
         self.token = self.token or picks.keep([tile.asset for tile in session.results.tiles])
         if self.tile >= len(assets := picks.kept(self.token)):
             raise LookalikeError("That result is no longer shown. Search again.")
-        # The two are buttons, and spring back.
+        # The redo panel has no buttons, so these two toggles stand in for them and are reset.
         self.tile = (self.tile + self.next - self.previous) % len(assets)
         self.next = self.previous = False
         return self.in_unit(assets[self.tile])

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-import bpy
-
 from ..headless.panel import messages
 from . import sidebar
 from .icons import Icons
+from .timer import Timer
 
 _COPIES_A_PAGE = 6
 _INTERVAL = 0.05
@@ -32,13 +31,15 @@ class Duplicates:
     def __init__(self) -> None:
         self._client: Any = None
         self._icons = Icons()
-        # Timers are told apart by identity, and each look-up of a method makes a new object.
-        self._timer = self.tick
+        self._timer = Timer(self.tick)
         self.close()
 
+    @property
+    def page(self) -> Page | None:
+        return self.pages[self.place] if self.pages else None
+
     def close(self) -> None:
-        if bpy.app.timers.is_registered(self._timer):
-            bpy.app.timers.unregister(self._timer)
+        self._timer.stop()
         if self._client:
             self._client.close()
         self._icons.close()
@@ -55,7 +56,7 @@ class Duplicates:
         self._ask(messages.FindDuplicates(indexes, near))
 
     def turn_to(self, place: int) -> None:
-        """Past either end, it goes round."""
+        """Wraps around at either end."""
         if self.pages:
             self.place, self.icons = place % len(self.pages), []
             self._ask(messages.Decode([one.thumbnail for one in self.pages[self.place].copies]))
@@ -71,8 +72,7 @@ class Duplicates:
 
         self._client = self._client or Client()
         self._client.ask(request)
-        if not bpy.app.timers.is_registered(self._timer):
-            bpy.app.timers.register(self._timer, persistent=True)
+        self._timer.start()
 
     def _take(self, request: messages.Request, reply: messages.Reply) -> None:
         match reply:

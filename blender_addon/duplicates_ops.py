@@ -5,8 +5,8 @@ from typing import Any
 
 import bpy
 
-from ..core.errors import LookalikeError
 from .duplicates import duplicates
+from .operating import reports_errors
 from .result_ops import show_file
 from .session import session
 from .widgets import byte_size
@@ -60,7 +60,8 @@ class TurnDuplicates(bpy.types.Operator):
     by: bpy.props.IntProperty(default=1, options={"HIDDEN", "SKIP_SAVE"})
 
     def invoke(self, context: Any, event: Any) -> set[str]:
-        self.by *= 10 if event.shift else 1
+        if event.shift:
+            self.by *= 10
         return self.execute(context)
 
     def execute(self, context: Any) -> set[str]:
@@ -77,18 +78,15 @@ class ShowDuplicate(bpy.types.Operator):
 
     @classmethod
     def description(cls, context: Any, properties: Any) -> str:
-        shown = (one for page in duplicates.pages[duplicates.place :][:1] for one in page.copies)
+        shown = duplicates.page.copies if duplicates.page else []
         lines = [properties.path]
         if copy := next((one for one in shown if str(one.path) == properties.path), None):
             lines.append(f"{byte_size(copy.bytes)}, saved {copy.modified[:16].replace('T', ' ')}")
         return "\n".join([*lines, "", "Click to open the folder that holds it"])
 
+    @reports_errors
     def execute(self, context: Any) -> set[str]:
-        try:
-            show_file(Path(self.path))
-        except LookalikeError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
+        show_file(Path(self.path))
         return {"FINISHED"}
 
 

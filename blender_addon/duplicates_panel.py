@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from ..headless.panel.messages import Duplicate, DuplicatesFound
-from .duplicates import duplicates
+from .duplicates import Page, duplicates
 from .session import session
 from .widgets import WithLibraries, counted, draw_progress, paragraph, width_units, wrapped
 
@@ -39,8 +39,7 @@ def _draw_copy(layout: Any, units: float, copy: Duplicate, icon: int) -> None:
         wrapped(card, f"{title}: {text}", units)
 
 
-def _draw_page(layout: Any, context: Any, found: DuplicatesFound) -> None:
-    page = duplicates.pages[duplicates.place]
+def _draw_page(layout: Any, context: Any, found: DuplicatesFound, page: Page) -> None:
     row = layout.row(align=True)
     row.operator("lookalike.turn_duplicates", text="", icon="TRIA_LEFT").by = -1
     row.operator("lookalike.turn_duplicates", text="", icon="TRIA_RIGHT").by = 1
@@ -68,8 +67,8 @@ class DuplicatesPanel(WithLibraries, bpy.types.Panel):
             text = f"Checking {run.done:,} of {run.total:,}" if run.total else "Looking..."
             draw_progress(layout, run.done / max(1, run.total), text, "lookalike.close_duplicates")
             return
-        if found and found.groups:
-            _draw_page(layout, context, found)
+        if found and duplicates.page:
+            _draw_page(layout, context, found, duplicates.page)
         else:
             if found:
                 paragraph(layout, context, "No duplicates were found.", "CHECKMARK")

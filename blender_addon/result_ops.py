@@ -8,6 +8,7 @@ import bpy
 from ..core.errors import LookalikeError
 from ..core.traits import listing
 from ..headless.panel.messages import Choice
+from .operating import reports_errors
 from .picks import picks
 from .query import stored_query
 from .session import session
@@ -16,16 +17,12 @@ from .state import Tile
 
 class OnTile:
     tile: bpy.props.IntProperty(options={"HIDDEN", "SKIP_SAVE"}, min=0)
-    report: Any
 
+    @reports_errors
     def execute(self, context: Any) -> set[str]:
-        try:
-            if self.tile >= len(session.results.tiles):
-                raise LookalikeError("That result is no longer shown. Search again.")
-            self.act(context, session.results.tiles[self.tile])
-        except LookalikeError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
+        if self.tile >= len(session.results.tiles):
+            raise LookalikeError("That result is no longer shown. Search again.")
+        self.act(context, session.results.tiles[self.tile])
         return {"FINISHED"}
 
     def act(self, context: Any, tile: Tile) -> None:
@@ -52,8 +49,8 @@ def describe(tile: Tile) -> str:
 
 
 def tooltip(place: int, action: str) -> str:
-    tiles = session.results.tiles[place : place + 1]
-    return "\n\n".join([*map(describe, tiles), action])
+    tiles = session.results.tiles
+    return f"{describe(tiles[place])}\n\n{action}" if place < len(tiles) else action
 
 
 class Tick(OnTile, bpy.types.Operator):

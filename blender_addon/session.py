@@ -17,6 +17,7 @@ from .pictures import image_query, is_reference_image
 from .preferences import asset_libraries, index_folders, preferences
 from .query import Question, chosen_objects, new_token, object_query
 from .state import Indexing, Results, Tile
+from .timer import Timer
 
 _BUSY_INTERVAL, _CALM_INTERVAL = 0.01, 0.1
 _SURVEY_INTERVAL = 5.0
@@ -26,13 +27,11 @@ class Session:
     def __init__(self) -> None:
         self._icons = Icons()
         self._clients: dict[str, Any] = {}
-        # Timers are told apart by identity, and each look-up of a method makes a new object.
-        self._timer = self.tick
+        self._timer = Timer(self.tick)
         self.close()
 
     def close(self) -> None:
-        if bpy.app.timers.is_registered(self._timer):
-            bpy.app.timers.unregister(self._timer)
+        self._timer.stop()
         while self._clients:
             self._clients.popitem()[1].close()
         self._icons.close()
@@ -53,15 +52,14 @@ class Session:
 
     def wake(self) -> None:
         """Safe to call while drawing: the work starts on the timer."""
-        if not bpy.app.timers.is_registered(self._timer):
-            bpy.app.timers.register(self._timer, persistent=True)
+        self._timer.start()
 
     def libraries(self) -> list[messages.LibraryState]:
         return [library for index in self.indexes or [] for library in index.libraries]
 
     def name_of(self, library: messages.LibraryState) -> str:
         """Its name in Blender's preferences, or else its folder's."""
-        # The service has resolved the offers' links, but dropped those that are offline.
+        # The service's offers have their symlinks resolved, but lack the offline libraries.
         offers = [*self.offers, *(self._last_survey.offers if self._last_survey else [])]
         names = (one.name for one in offers if one.name and Path(one.folder) == library.root)
         return next(names, library.root.name or str(library.root))
@@ -151,9 +149,13 @@ class Session:
             return
         asked = results.query or Question(WordsQuery(results.words), results.words)
         results.searching, results.error = True, ""
-        filters = Filters(**chosen.filters())
         options = Options(
-            results.count, chosen.by, True, filters, True, asked.origins, results.steering_words
+            k=results.count,
+            by=chosen.by,
+            filters=Filters(**chosen.filters()),
+            fold=True,
+            leave_out=asked.origins,
+            words=results.steering_words,
         )
         views = chosen.show_views and asked.is_shape
         self._ask(
@@ -161,7 +163,7 @@ class Session:
         )
 
     def is_following(self) -> bool:
-        """A search by words alone holds the selection off, so that its results can be used."""
+        """Following pauses during a search by words alone, so that its results can be used."""
         is_paused = self.results.is_by_words_alone and not self.results.error
         return bool(bpy.context.window_manager.lookalike.follow and not is_paused)
 
@@ -280,7 +282,7 @@ class Session:
                 self.search_again()
 
     def _take_upgrade(self, index: str) -> None:
-        # The offer must not come back for the moment until the next survey is in.
+        # Otherwise Upgrade would be offered again until the next survey arrives.
         for place, state in enumerate(indexes := self.indexes or []):
             if state.index == index:
                 indexes[place] = replace(state, is_outdated=False)

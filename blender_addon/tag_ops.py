@@ -7,6 +7,7 @@ import bpy
 
 from ..core.errors import LookalikeError
 from ..headless.panel.messages import EditTags
+from .operating import is_other_edit_running, poll_object_mode
 from .preferences import index_folders
 from .result_ops import OnTile
 from .session import session
@@ -82,8 +83,7 @@ class TagAssets(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        if context.mode != "OBJECT":
-            cls.poll_message_set("Switch to Object Mode first")
+        if not poll_object_mode(cls, context):
             return False
         cls.poll_message_set("It is under way" if tagger.is_running else "Add a library first")
         return bool(session.libraries()) and not tagger.is_running
@@ -125,8 +125,7 @@ class TagAssets(bpy.types.Operator):
 
     def _can_be_undone_alone(self, context: Any) -> bool:
         """Edit Mode's undo steps hold no tags, and a step must not split a drag in two."""
-        running = (one for one in context.window.modal_operators if one != self)
-        return context.mode == "OBJECT" and not any("UNDO" in one.bl_options for one in running)
+        return context.mode == "OBJECT" and not is_other_edit_running(self, context)
 
     def _write(self, context: Any) -> set[str]:
         has_changed = tagger.write()

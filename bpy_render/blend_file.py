@@ -13,6 +13,7 @@ from ..core.assets import Needs
 from ..core.errors import UnusableFileError
 from ..core.formats.formats import read_part
 from ..core.formats.tidy import shortened
+from .extract import children_by_parent
 from .importers import last_line
 from .links import linked_files
 
@@ -70,16 +71,16 @@ def _too_new() -> UnusableFileError:
 
 def marked_assets() -> list[tuple[Any, list[Any]]]:
     """The open file's own marked objects and collections, each with the objects it consists of."""
-    children: dict[Any, list[Any]] = {}
-    for member in bpy.data.objects:
-        children.setdefault(member.parent, []).append(member)
+    children = children_by_parent()
 
     def descendants(parent: Any) -> Iterator[Any]:
-        for child in children.get(parent, []):
+        for child in children[parent]:
             # A marked child is an asset of its own.
-            if not child.asset_data:
-                yield from [] if child.hide_render else [child]
-                yield from descendants(child)
+            if child.asset_data:
+                continue
+            if not child.hide_render:
+                yield child
+            yield from descendants(child)
 
     def is_marked(block: Any) -> bool:
         return bool(block.asset_data and not block.library)
@@ -138,7 +139,7 @@ def families(objects: list[Any]) -> list[tuple[Any, list[Any]]]:
 def evaluated_for_render(objects: list[Any]) -> Iterator[Any]:
     """A dependency graph of `objects` as they would render. Changes the session, never the file.
 
-    Python can only have a viewport's graph, so each viewport switch is set to its render twin.
+    Python can only have a viewport's graph, so each viewport switch is set to its render value.
     """
     wanted = set(objects)
     for collection in bpy.data.collections:

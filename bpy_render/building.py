@@ -9,6 +9,7 @@ from mathutils import Matrix
 
 from ..core.formats.nodes import Node, Paint, Polygons
 from ..core.geometry.mesh import Array
+from .node_trees import new_node_material
 
 _COLOURS = "Color"
 
@@ -110,10 +111,8 @@ def _shade(data: Any) -> None:
 
 
 def _material(paint: Paint) -> Any:
-    material = bpy.data.materials.new(paint.name)
+    material = new_node_material(paint.name)
     material.diffuse_color = paint.colour
-    if not material.node_tree:
-        material.use_nodes = True
     nodes, links = material.node_tree.nodes, material.node_tree.links
     shader = next(node for node in nodes if node.type == "BSDF_PRINCIPLED")
     shader.inputs["Base Color"].default_value = (*paint.colour[:3], 1)

@@ -13,6 +13,7 @@ from ..core.geometry.mesh import Array, Mesh
 from ..core.pictures.loops import AMBIENT, LIGHTS
 from .cameras import new_camera
 from .importers import new_mesh
+from .node_trees import new_node_material
 
 
 def start() -> str:
@@ -79,9 +80,7 @@ def _new_surface(mesh: Mesh) -> Any:
 
 
 def _new_material() -> Any:
-    material = bpy.data.materials.new("Lookalike")
-    if material.node_tree is None:
-        material.use_nodes = True
+    material = new_node_material("Lookalike")
     material.cycles.emission_sampling = "NONE"
     tree = material.node_tree
     tree.nodes.clear()

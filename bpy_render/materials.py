@@ -5,12 +5,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ..core.geometry.mesh import Array
 from ..core.geometry.paint import Finish, Value, constant, derived
 from .node_maths import mix
+from .node_trees import material_tree
 from .node_values import Tree
 
 # The clearest glass still covers this much, so that it can be seen.
@@ -39,7 +39,7 @@ def _read(session_uid: int, material: Any) -> Material:
         metal=constant(material.metallic),
         roughness=constant(material.roughness),
     )
-    nodes = material.node_tree if bpy.app.version >= (5, 0) or material.use_nodes else None
+    nodes = material_tree(material)
     output = nodes and (nodes.get_output_node("CYCLES") or nodes.get_output_node("EEVEE"))
     if not output:
         return Material(viewport)

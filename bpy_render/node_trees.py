@@ -1,7 +1,21 @@
-"""What a geometry-nodes modifier is given, and which files its nodes import."""
+"""The node trees of materials and modifiers: their inputs, and the files that they import."""
 
 from collections.abc import Iterator
 from typing import Any
+
+import bpy
+
+
+def material_tree(material: Any) -> Any:
+    """Its node tree, or None if it uses none. From Blender 5.0 on, nodes cannot be switched off."""
+    return material.node_tree if bpy.app.version >= (5, 0) or material.use_nodes else None
+
+
+def new_node_material(name: str) -> Any:
+    material = bpy.data.materials.new(name)
+    if not material.node_tree:
+        material.use_nodes = True
+    return material
 
 
 def modifier_inputs(modifier: Any) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from ..core.choosing.parts import Part
 from ..core.choosing.rules import bare
 from ..core.geometry.mesh import Mesh
 from .extract import Piece, values_of
+from .node_trees import material_tree
 
 _INVISIBLE_ALPHA = 0.02
 _COARSE = 200
@@ -192,8 +193,7 @@ def _why_unseen(material: Any, member: Any) -> str:
 
 
 def _output(material: Any) -> Any:
-    has_nodes = bpy.app.version >= (5, 0) or material.use_nodes
-    tree = material.node_tree if has_nodes else None
+    tree = material_tree(material)
     return (tree.get_output_node("ALL") or tree.get_output_node("CYCLES")) if tree else None
 
 

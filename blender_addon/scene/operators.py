@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from ...core.errors import LookalikeError
+from ..operating import reports_errors
 from ..session import session
 from ..widgets import byte_size, counted, wrapped
 from .stepping import Stepped, Steps, finished, stop, watch
@@ -32,7 +32,7 @@ class SelectLookalikes(Stepped, bpy.types.Operator):
         subtype="FACTOR",
     )
     extend: bpy.props.BoolProperty(name="Extend", description="Keep what is selected already")
-    # Only the redo panel hands this back, and it has first put the scene back as it was scored.
+    # Set only on a redo, which first restores the scene that was scored.
     is_scored: bpy.props.BoolProperty(options={"HIDDEN", "SKIP_SAVE"})
     scores: dict[int, float] = {}
 
@@ -48,14 +48,11 @@ class SelectLookalikes(Stepped, bpy.types.Operator):
 
         return score_objects(context)
 
+    @reports_errors
     def execute(self, context: Any) -> set[str]:
         if self.is_scored and not self.options.is_repeat_last:
             return self.conclude(context, SelectLookalikes.scores)
-        try:
-            return self.conclude(context, finished(self.work(context)))
-        except LookalikeError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
+        return self.conclude(context, finished(self.work(context)))
 
     def conclude(self, context: Any, result: dict[int, float]) -> set[str]:
         watch.stop()
@@ -64,7 +61,7 @@ class SelectLookalikes(Stepped, bpy.types.Operator):
             is_alike = result.get(member.session_uid, -1) >= self.threshold
             if is_alike != member.select_get() and (is_alike or not self.extend):
                 member.select_set(is_alike)
-        # Results that follow the selection stay those of the active object.
+        # This change of selection must not start a new search.
         session.notice_selection()
         return {"FINISHED"}
 
@@ -116,7 +113,7 @@ class InstanceDuplicates(Instancing, Stepped, bpy.types.Operator):
     starts_again_on_change = True
 
     def execute(self, context: Any) -> set[str]:
-        """For scripts, which are not asked."""
+        """For scripts: no dialog."""
         return self.carry_out(finished(self.work(context)))
 
     def conclude(self, context: Any, result: "Plan") -> set[str]:
@@ -124,7 +121,7 @@ class InstanceDuplicates(Instancing, Stepped, bpy.types.Operator):
             return self.carry_out(result)
         ConfirmInstancing.plan = result
         bpy.ops.lookalike.confirm_instancing("INVOKE_DEFAULT", True)
-        # The undo step is the dialog's.
+        # The dialog's operator makes the undo step.
         return {"CANCELLED"}
 
 

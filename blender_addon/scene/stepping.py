@@ -9,6 +9,7 @@ import bpy
 
 from ...core.errors import LookalikeError
 from .. import sidebar
+from ..operating import is_other_edit_running, poll_object_mode
 
 Result = TypeVar("Result")
 # Work that changes nothing. It yields the share that is done, as often as it can.
@@ -28,14 +29,14 @@ def finished(steps: Steps[Result]) -> Result:
 
 
 class Watch:
-    """Notices whatever may outdate what was read of the scene, or free it."""
+    """Notices any event that may change or free the scene data that was read."""
 
     def __init__(self) -> None:
         self.has_changed = True
 
     def start(self, context: Any) -> None:
         self.stop()
-        # An update that is still due is no change.
+        # Flush pending updates, so that they do not count as a change.
         context.evaluated_depsgraph_get()
         self.has_changed = False
         for event in _EVENTS:
@@ -82,9 +83,8 @@ class Stepped:
         raise NotImplementedError
 
     @classmethod
-    def poll(cls: Any, context: Any) -> bool:
-        cls.poll_message_set("Switch to Object Mode first")
-        return bool(context.mode == "OBJECT")
+    def poll(cls, context: Any) -> bool:
+        return poll_object_mode(cls, context)
 
     def invoke(self, context: Any, event: Any) -> set[str]:
         if activity.title:
@@ -104,9 +104,7 @@ class Stepped:
         if event.type == "ESC" or not activity.title or context.mode != "OBJECT":
             self.cancel(context)
             return {"CANCELLED"}
-        # A drag that is under way must end first.
-        others = (one for one in context.window.modal_operators if one != self)
-        if event.type != "TIMER" or any("UNDO" in one.bl_options for one in others):
+        if event.type != "TIMER" or is_other_edit_running(self, context):
             return {"PASS_THROUGH"}
         if watch.has_changed:
             if not self.starts_again_on_change:

@@ -14,6 +14,7 @@ import numpy as np
 from ..errors import NotFiniteError, UnusableFileError
 from ..limits import Limits
 from .formats import read_part
+from .xml_files import naming_damage
 
 _FLOAT = 5126
 # Blender refuses a file that requires an extension it lacks, even one that leaves the shape alone.
@@ -88,7 +89,7 @@ class Gltf:
 
     def check(self, limits: Limits) -> None:
         """Call it once the buffer files are known to exist."""
-        try:
+        with naming_damage("glTF"):
             children = [child for node in self._list("nodes") for child in node.get("children", [])]
             if len(set(children)) < len(children):
                 raise UnusableFileError("invalid glTF: a node has more than one parent")
@@ -96,8 +97,6 @@ class Gltf:
                 if self._is_file(uri) and self._file(uri).stat().st_size < buffer["byteLength"]:
                     raise UnusableFileError(f"its buffer {self._file(uri)} is cut off")
             self._check_meshes(limits)
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-            raise UnusableFileError(f"damaged glTF: {type(error).__name__}: {error}") from error
 
     def _check_meshes(self, limits: Limits) -> None:
         accessors, positions = self._list("accessors"), set()

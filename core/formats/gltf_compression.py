@@ -14,6 +14,7 @@ from ..errors import UnusableFileError
 from ..geometry.mesh import Array
 from .formats import format_of
 from .gltf import Gltf
+from .xml_files import naming_damage
 
 _DRACO = "KHR_draco_mesh_compression"
 _MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
@@ -57,15 +58,12 @@ def decompressed(path: Path, meshoptimizer: Path | None) -> Iterator[Path]:
         yield path
         return
     with tempfile.TemporaryDirectory() as folder:
-        try:
-            with Path(folder, "decoded.bin").open("wb") as file:
-                buffer = _NewBuffer(gltf, file)
-                if draco:
-                    _decode_draco(gltf, buffer, draco)
-                if meshopt:
-                    _decode_meshopt(gltf, buffer, meshopt)
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-            raise UnusableFileError(f"damaged glTF: {type(error).__name__}: {error}") from error
+        with naming_damage("glTF"), Path(folder, "decoded.bin").open("wb") as file:
+            buffer = _NewBuffer(gltf, file)
+            if draco:
+                _decode_draco(gltf, buffer, draco)
+            if meshopt:
+                _decode_meshopt(gltf, buffer, meshopt)
         gltf.write_tidy(copy := Path(folder, path.name))
         yield copy
 

@@ -61,12 +61,6 @@ def up_scores(surface: Mesh) -> Array:
     return _score(turn_features(sample_surface(surface)))
 
 
-def stands_on_y(surface: Mesh, habit: float) -> bool:
-    """Whether +Y looks more like "up" than +Z does, given the log odds that it is."""
-    scores = up_scores(surface)
-    return bool(scores[1] + habit > scores[2])
-
-
 def turn_features(samples: Samples) -> Array:
     """(48, f) the network's input for the shape under each of `TURNS`."""
     return _features(*_turned_moments(samples))

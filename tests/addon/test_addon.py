@@ -569,5 +569,5 @@ def test_the_service_restarts_and_disabling_leaves_nothing(session):
     addon_utils.disable(MODULE)
     assert (services(), spool.exists(), dir(bpy.ops.lookalike)) == ([], False, [])
     assert not hasattr(bpy.context.window_manager, "lookalike")
-    assert not bpy.app.timers.is_registered(session._timer)
+    assert not session._timer.is_running
     addon_utils.enable(MODULE)
