@@ -16,7 +16,7 @@ from ..core.geometry.mesh import Y_TO_Z
 from ..headless.panel.messages import Choice
 from .reuse import uses_by_user
 
-# These go with their owners, and Blender cannot remove them on their own.
+# Blender removes these with their owners, and cannot remove them separately.
 _OWNED = (bpy.types.Key, bpy.types.Library)
 
 
@@ -68,7 +68,7 @@ def load_blend(asset: Choice, link: bool) -> tuple[list[Any], set[Any], Any]:
         raise _changed(asset)
     unwanted = {one.name for one in asset.left_out}
     left_out = {one for name, one in zip(names, target.objects, strict=True) if name in unwanted}
-    # A whole file's cameras and lamps are its studio, not a part of the asset.
+    # The cameras and lights of a whole file are not a part of the asset.
     objects = [one for one in objects if asset.kind != "file" or one.type not in STUDIO]
     return objects, left_out, collection
 
@@ -85,10 +85,10 @@ def load_copy(asset: Choice, collection: Any, before: set[Any]) -> tuple[list[An
         # In an imported file, this stands for the format's own visibility.
         left_out = {one for one in shown if one.hide_viewport and asset.left_out}
     shown = [one.make_local() if one.library else one for one in shown]
-    needed = _sweep(shown, before)
-    still = _set_aside_instanced(shown, needed)
-    # Parents, armatures and cutters come along unasked, and have to move with the rest.
-    helpers = [one for one in needed - still - set(shown) if isinstance(one, bpy.types.Object)]
+    needed = _remove_unneeded(shown, before)
+    instanced = _set_aside_instanced(shown, needed)
+    # Blender also appends parents, armatures and cutters, which have to move with the rest.
+    helpers = [one for one in needed - instanced - set(shown) if isinstance(one, bpy.types.Object)]
     for member in [*shown, *helpers]:
         for holder in set(member.users_collection) - needed:
             holder.objects.unlink(member)
@@ -120,7 +120,7 @@ def _import(asset: Choice) -> list[Any]:
     scene, layer, before = bpy.context.scene, bpy.context.view_layer, set(bpy.data.objects)
     render, units = scene.render, scene.unit_settings
     kept = render.fps, render.fps_base, units.scale_length, layer.active_layer_collection
-    # Only some importers heed the scene's unit, so none is shown it.
+    # Only some importers apply the scene's unit scale, so all run with a scale of 1.
     units.scale_length, layer.active_layer_collection = 1, layer.layer_collection
     try:
         import_file(asset.path)
@@ -145,7 +145,7 @@ def _import(asset: Choice) -> list[Any]:
     return wanted
 
 
-def _sweep(shown: list[Any], before: set[Any]) -> set[Any]:
+def _remove_unneeded(shown: list[Any], before: set[Any]) -> set[Any]:
     """Remove the new data that `shown` does not need, and return the local data that it does."""
     uses, added = uses_by_user(), set(bpy.data.user_map()) - before
     # A driver that reads the frame rate brings its whole scene along.
@@ -170,7 +170,7 @@ def _set_aside_instanced(shown: list[Any], needed: set[Any]) -> set[Any]:
         for modifier in member.modifiers
         if modifier.type == "BOOLEAN"
     }
-    still, moving = set(), set(shown)
+    instanced, moving = set(), set(shown)
     for holder in (one for one in needed - cutters if isinstance(one, bpy.types.Collection)):
         for parent in (bpy.context.scene.collection, *bpy.data.collections):
             if parent not in needed and holder in parent.children[:]:
@@ -181,5 +181,5 @@ def _set_aside_instanced(shown: list[Any], needed: set[Any]) -> set[Any]:
             twin.asset_clear()
             holder.objects.link(twin)
             holder.objects.unlink(member)
-        still.update(holder.objects)
-    return still
+        instanced.update(holder.objects)
+    return instanced

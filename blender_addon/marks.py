@@ -8,8 +8,10 @@ from mathutils import Matrix
 from ..core.choosing.rules import bare
 
 SOURCE_PATH, SOURCE_NAME = "lookalike_path", "lookalike_name"
-# On each part, its matrix in the asset. On a root that keeps another's axes, the asset's in those.
-_PLACE, _FRAME = "lookalike_place", "lookalike_frame"
+# On each part: its matrix in the asset's space.
+_PLACE = "lookalike_place"
+# On a root that took over a swapped object's transform: the asset's matrix in that root's space.
+_FRAME = "lookalike_frame"
 # How many modifiers an object came with.
 _OWN_MODIFIERS = "lookalike_modifiers"
 MARKS = {SOURCE_PATH, SOURCE_NAME, _PLACE, _FRAME, _OWN_MODIFIERS}
@@ -31,7 +33,7 @@ def mark(family: list[Any], path: str, name: str) -> None:
 
 
 def mark_carrier(carrier: Any, like: Any, frame: Any) -> None:
-    """For a root in whose coordinates the asset of the root `like` lies at the matrix `frame`."""
+    """Mark `carrier` as a root of the same asset as `like`, at the local matrix `frame`."""
     carrier[SOURCE_PATH], carrier[SOURCE_NAME] = like[SOURCE_PATH], like[SOURCE_NAME]
     carrier[_FRAME] = _flat(frame)
     if like.parent == carrier:

@@ -111,7 +111,7 @@ class Place(Bringing, bpy.types.Operator):
             self.layout.prop(self, name)
 
     def _load(self) -> None:
-        from ..bpy_render.extract import habits_of
+        from ..bpy_render.extract import is_textured
         from ..core.geometry.alignment import front_turn
         from .placing import bring_in, shown_mesh
 
@@ -122,7 +122,7 @@ class Place(Bringing, bpy.types.Operator):
         self._own_turn = 0.0
         if len(mesh.triangles):
             self._box = list(map(Vector, mesh.bounds()))
-            self._own_turn = front_turn(mesh, is_textured=habits_of(self._family)[1])
+            self._own_turn = front_turn(mesh, is_textured(self._family))
 
     def _drop(self, context: Any) -> list[list[Any]]:
         from .placing import move_to
@@ -143,7 +143,7 @@ class Place(Bringing, bpy.types.Operator):
             pixel = event.mouse_x - region.x, event.mouse_y - region.y
             start = view3d_utils.region_2d_to_origin_3d(region, region.data, pixel)
             direction = view3d_utils.region_2d_to_vector_3d(region, region.data, pixel)
-            # The asset steps behind the viewer, or the ray would hit it.
+            # Move the asset behind the viewer, or the ray would hit it.
             reach = max(corner.length for corner in self._box) * 2
             self._family[0].location = start - direction * (reach + 1)
             self.point, self.normal = _surface_along(context, start, direction)

@@ -58,13 +58,12 @@ def bring_in(asset: Choice, rules: Rules, link: bool = False) -> list[Any]:
 
 
 def move_to(family: list[Any], collections: list[Any]) -> None:
-    """Out of the scene's own collection."""
+    """Move the objects from the scene's root collection to `collections`."""
     for member in family:
         bpy.context.scene.collection.objects.unlink(member)
         # A copy of a rigid body is in the simulation's collection already.
-        for collection in set(collections).difference(
-            member.users_collection if member.rigid_body else ()
-        ):
+        linked = member.users_collection if member.rigid_body else ()
+        for collection in set(collections).difference(linked):
             collection.objects.link(member)
 
 
@@ -88,11 +87,11 @@ def invertible(matrix: Any) -> Any:
     location, rotation, scale = matrix.decompose()
     if all(scale):
         return matrix
-    columns = [matrix.col[axis].xyz for axis in range(3)]
     if sum(map(bool, scale)) < 2:
         return Matrix.LocRotScale(location, rotation, None)
     mended, flat = matrix.copy(), list(scale).index(0)
-    mended.col[flat].xyz = columns[flat - 2].cross(columns[flat - 1]).normalized()
+    first, second = matrix.col[(flat + 1) % 3].xyz, matrix.col[(flat + 2) % 3].xyz
+    mended.col[flat].xyz = first.cross(second).normalized()
     return mended
 
 
@@ -113,8 +112,10 @@ def _link(asset: Choice, scale: float) -> Any:
 def _origin(asset: Choice, objects: list[Any], showing: list[Any]) -> Any:
     """The main object's origin or else the file's; but the asset's foot if that is far from it."""
     roots = [member for member in objects if member.parent not in objects]
-    anchor = objects[0] if asset.kind == "object" else roots[0] if len(roots) == 1 else None
-    origin = saved_matrix(anchor).to_translation() if anchor else Vector()
+    if asset.kind == "object":
+        origin = saved_matrix(objects[0]).to_translation()
+    else:
+        origin = saved_matrix(roots[0]).to_translation() if len(roots) == 1 else Vector()
     if not len((mesh := shown_mesh(showing)).triangles):
         return origin
     low, high = mesh.bounds()

@@ -76,17 +76,17 @@ def object_query(
     if not members and (faces := selected_faces(roots, _own_frame(roots[0]))):
         mesh, count = faces
         label = f"{'a face' if count == 1 else f'{count:,} faces'} of {roots[0].name}"
-        return _mesh_question(context, mesh, roots[0], label, True)
+        return _mesh_question(context, mesh, roots[0], label, is_whole=True)
     objects = members or within_reach(roots)
-    seen, wanted, label = Seen(context, objects, rules), set(roots), ""
+    seen, wanted, suffix = Seen(context, objects, rules), set(roots), ""
     things = Things(seen.geometry)
     if not members and (found := things.of(roots)):
         thing, count = _thing_to_ask_with(found, roots[0], things)
         objects = with_descendants(thing)
         # A placed asset goes by its root, whichever of its parts are selected.
         roots = [one for one in roots if one in thing and not is_placed(one)] or thing[:1]
-        label = f", one of {count:,}" if count > 1 else ""
-    label = (roots[0].name if len(roots) == 1 else f"{len(roots)} objects") + label
+        suffix = f", one of {count:,}" if count > 1 else ""
+    label = (roots[0].name if len(roots) == 1 else f"{len(roots)} objects") + suffix
     mesh = seen.model(objects, wanted, _own_frame(roots[0]))
     if not len(mesh.triangles):
         raise NoSurfaceError(f"{label} shows no surface. Select a mesh, or its parent.")
@@ -111,7 +111,7 @@ def _thing_to_ask_with(found: list[Any], active: Any, things: Any) -> tuple[list
 
 
 def _own_frame(member: Any) -> Any:
-    """Its scale is part of an object's shape; its place and turn are not."""
+    """World to local space, without the scale, which counts as a part of the shape."""
     location, rotation, _ = member.matrix_world.decompose()
     return Matrix.LocRotScale(location, rotation, None).inverted()
 
@@ -146,7 +146,7 @@ def _is_asset(member: Any) -> bool:
 def _name_words(roots: list[Any]) -> str:
     from ..core.search.vocabulary import meaningful_words
 
-    # Among "seat", "back" and "leg", no name is that of the whole.
+    # Differing names, such as "seat", "back" and "leg", name parts and not the whole.
     meanings = {meaningful_words(root.name) for root in roots} - {""}
     return meaningful_words(roots[0].name) if len(meanings) == 1 else ""
 
@@ -160,7 +160,7 @@ def _sources(root: Any) -> list[tuple[str, str]]:
             sources.append((bpy.path.abspath(block.library.filepath), block.name))
         elif bpy.data.filepath:
             sources.append((bpy.data.filepath, block.name))
-    # Blender remembers this much of what it has appended.
+    # Appended data keeps a weak reference to its source. `id_name` has a two-letter type prefix.
     for block in filter(None, [*blocks, root.data]):
         if origin := block.library_weak_reference:
             path = bpy.path.abspath(origin.filepath)

@@ -17,7 +17,7 @@ from ..core.choosing.rules import bare
 from ..core.geometry.mesh import Array
 from .marks import added_modifiers
 
-# After an array, these shape the row. Others, such as Bevel, finish the old surface.
+# After an array, these arrange the copies and are kept. Others, such as Bevel, are dropped.
 _ARRANGING = {"ARRAY", "MIRROR", "CURVE", "LATTICE", "SIMPLE_DEFORM"}
 
 
@@ -96,7 +96,7 @@ def joined_mesh(family: list[Any], name: str) -> Any:
             transform(mesh, instance.matrix_world)
             pieces.append(mesh)
     holders = [bpy.data.objects.new(name, mesh) for mesh in pieces]
-    # Joining matches maps by name.
+    # Joining matches UV maps by name.
     maps = [mesh.uv_layers[0] for mesh in pieces if mesh.uv_layers]
     for mesh in (mesh for mesh in pieces if len(mesh.uv_layers) == 1):
         mesh.uv_layers[0].name = maps[0].name
@@ -126,7 +126,7 @@ def _repeats(modifier: Any, member: Any) -> bool:
         return False
     if modifier.type != "MIRROR":
         return _is_array(modifier)
-    # A mirror that the mesh reaches completes one shape. One that stands off makes a pair.
+    # A mesh that touches the mirror plane is half of one shape. Otherwise the two are a pair.
     pivot = modifier.mirror_object or member
     to_pivot = np.array(pivot.matrix_world.inverted_safe() @ member.matrix_world)
     points = values_of(member.data.vertices, "co", 3) @ to_pivot[:3, :3].T + to_pivot[:3, 3]

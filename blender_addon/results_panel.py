@@ -52,6 +52,12 @@ def _draw_mix(layout: Any) -> None:
     row.operator("lookalike.clear_ticks", text="", icon="X")
 
 
+def _tile_note(tile: Tile) -> str:
+    if tile.is_duplicate:
+        return "Duplicate"
+    return tile.asset.path.suffix[1:].lower() if tile.asset.key else "Unread"
+
+
 def _draw_tile(layout: Any, place: int, tile: Tile, units: float, on_click: str) -> None:
     column = layout.column(align=True)
     card = column.box().column(align=True)
@@ -67,9 +73,7 @@ def _draw_tile(layout: Any, place: int, tile: Tile, units: float, on_click: str)
     notes.operator("lookalike.tick", text="", icon=tick, emboss=False).tile = place
     note = notes.row()
     note.active = tile.is_duplicate
-    kind = tile.asset.path.suffix[1:].lower()
-    state = "Duplicate" if tile.is_duplicate else kind if tile.asset.key else "Unread"
-    note.label(text=state, translate=False)
+    note.label(text=_tile_note(tile), translate=False)
     other, icon = (_PLACE, PLACE_ICON) if on_click == _SWAP else (_SWAP, SWAP_ICON)
     notes.operator(other, text="", icon=icon, emboss=False).tile = place
     row = column.row(align=True)
@@ -78,7 +82,7 @@ def _draw_tile(layout: Any, place: int, tile: Tile, units: float, on_click: str)
 
 
 def _click_action(context: Any) -> str:
-    """After a search by words or a picture, what is selected is rarely meant to go."""
+    """After a search by words or a picture, what is selected is rarely meant to be replaced."""
     asked = session.results.query
     is_by_shape = asked and asked.is_shape
     return _SWAP if is_by_shape and context.view_layer.objects.selected else _PLACE

@@ -17,7 +17,7 @@ _SAME_DIRECTION = 0.9999
 def frames_of(thing: Thing) -> list[Array]:
     """The ways in which it may stand, likeliest first. Its heading comes from its surface."""
     lead = thing[0]
-    # A quarter turn is as often an importer's, or a block-out's, as it is a fall.
+    # A 90° rotation often comes from an importer or a block-out, so the thing may still be upright.
     own, level = _axes(lead.matrix_world), _nearest_level(lead)
     if is_placed(lead):
         frames = [_axes(asset_matrix(lead)), level]

@@ -1,4 +1,4 @@
-"""Handing all that an object is to its scene over to the copy that replaces it."""
+"""Passing a swapped object's parent, collections, animation and users on to its replacement."""
 
 import itertools
 from collections import defaultdict
@@ -24,7 +24,7 @@ _MODIFIER_TARGETS = ("object", "target")
 
 
 class Succession:
-    """It looks up once what Blender would go through the whole file for, object by object."""
+    """Finds all users, children and collections once; Blender scans the file for each object."""
 
     def __init__(self) -> None:
         self._users, self._children = bpy.data.user_map(), children_by_parent()
@@ -43,7 +43,7 @@ class Succession:
         followers = self._followers(target, own)
         is_tied = target.animation_data or any(one.constraints for one in [target, *followers])
         # Keyframes would overwrite the shift, followers would feel it, and an object's own
-        # transform cannot hold a shear. So then it goes one level down.
+        # transform cannot hold a shear. In those cases it goes under a new empty.
         if (is_tied and not is_neutral(shift)) or _is_sheared(basis @ shift):
             family, shift = [_new_carrier(root, shift), *family], Matrix()
             root = family[0]

@@ -110,7 +110,7 @@ class _Stock:
         self._asset, self._rules, self._is_given = asset, rules, False
         self._family = bring_in(asset, rules)
         self._aligner = Aligner(shown_mesh(self._family), *habits_of(self._family))
-        self._baked: dict[bytes, Any] = {}
+        self._baked: dict[tuple[float, ...], Any] = {}
 
     def copy_for(self, target: Target, fit: Fit) -> tuple[list[Any], Any]:
         """Its objects, and the transform that they need within the target's."""
@@ -136,7 +136,7 @@ class _Stock:
         if not self._is_given:
             self._is_given = True
             return self._family
-        if self._is_entangled:
+        if self._has_inner_references:
             return bring_in(self._asset, self._rules)
         copies = {member: member.copy() for member in self._family}
         for member, copy in copies.items():
@@ -146,7 +146,7 @@ class _Stock:
         return list(copies.values())
 
     @cached_property
-    def _is_entangled(self) -> bool:
+    def _has_inner_references(self) -> bool:
         users = set().union(*bpy.data.user_map(subset=self._family).values())
         modifiers = (modifier for member in self._family for modifier in member.modifiers)
         settings = [value for modifier in modifiers for value in modifier_targets(modifier)]
@@ -162,7 +162,8 @@ class _Stock:
 
     def _stand_in(self, target: Target, shift: Array) -> Any:
         name, old = self._asset.name, target.host
-        if (key := (shift.round(5) + 0.0).tobytes()) not in self._baked:
+        key = tuple(shift.round(5).flat)
+        if key not in self._baked:
             mesh = self._baked[key] = self._joined.copy()
             mesh.name = name
             repeats.transform(mesh, shift.tolist())

@@ -23,7 +23,7 @@ _TAG_BYTES = 63
 
 @dataclass
 class Marked:
-    """Known by its `uid`, because an undo meanwhile would end the data block itself."""
+    """Held by its `uid`, because an undo would invalidate a reference to the data-block."""
 
     uid: int
     name: str
@@ -89,7 +89,7 @@ class Tagger:
             elif asset.uid in marked:
                 data = marked[asset.uid][0].asset_data
                 tags += _add_tags(data, asset.suggestion)
-                catalogs += self._file_away(asset.name, data, asset.suggestion)
+                catalogs += self._assign_catalog(asset.name, data, asset.suggestion)
         self.summary = f"Added {counted(tags, 'tag')}"
         self.summary += f", and gave {counted(catalogs, 'asset')} a catalog." if catalogs else "."
         return bool(tags or catalogs)
@@ -114,7 +114,7 @@ class Tagger:
             raise LookalikeError("show it in the scene, or save the file")
         return Suggest(query, [Origin(path, block.name)], index_folders(), _library_folder())
 
-    def _file_away(self, name: str, data: Any, suggestion: Suggestion) -> int:
+    def _assign_catalog(self, name: str, data: Any, suggestion: Suggestion) -> int:
         """1 if the asset was given the catalog. Otherwise that is only proposed."""
         if not suggestion.catalog or data.catalog_id == suggestion.catalog_id:
             return 0

@@ -69,12 +69,12 @@ class Things:
         return [member, *(part for branch in kept for part in branch)]
 
     def _is_built_on(self, child: Any, parent: Any) -> bool:
-        """As a drawer is, and a vase that was parented to its table is not."""
+        """Whether it touches and shares a material: true of a drawer, not of a vase on a table."""
         if is_placed(child) or child.type in HANDLES or not self.vertex_count([child]):
             return False
         own, parents = ({slot.material for slot in one.material_slots} for one in (child, parent))
-        is_of_one_make = own == parents or not own.isdisjoint(parents)
-        return is_of_one_make and len(touching_sets(*_boxes([child, parent]))) == 1
+        shares_material = own == parents or not own.isdisjoint(parents)
+        return shares_material and len(touching_sets(*_boxes([child, parent]))) == 1
 
     def _is_marker(self, member: Any) -> bool:
         if member.type != "EMPTY" or member.empty_display_type == "IMAGE":
@@ -109,7 +109,7 @@ class Things:
         sizes = spreads[:, 2] + 1e-30
         if np.ptp(spreads / sizes[:, None], axis=0).max() > _ALIKE:
             return False
-        # A seat and its back may be one slab twice.
+        # A seat and its back may be the same slab, once lying and once upright.
         if np.ptp([cloud[:, 2].std() for cloud in clouds] / sizes) > 0.4:
             return False
         # Three balls of different sizes are a snowman if they are stacked, and else stones.
@@ -126,7 +126,7 @@ def span(objects: list[Any]) -> float:
 
 
 def _as_one(wholes: list[Thing]) -> Thing:
-    """Led by the largest of the outermost."""
+    """Joined, beginning with the largest of those that are highest in the hierarchy."""
     ordered = sorted(wholes, key=lambda whole: (_depth(whole[0]), -whole[0].dimensions.length))
     return [part for whole in ordered for part in whole]
 

@@ -61,7 +61,8 @@ def _is_named_after(member: Any, object_path: str) -> bool:
         return False
     if member.data is None:
         return _comes_from(member.name, names[-1])
-    return _comes_from(member.name, names[-2:][0]) and _comes_from(member.data.name, names[-1])
+    transform = names[-2] if len(names) > 1 else names[-1]
+    return _comes_from(member.name, transform) and _comes_from(member.data.name, names[-1])
 
 
 def _comes_from(name: str, original: str) -> bool:

@@ -13,7 +13,7 @@ from .extract import triangle_corners, values_of
 from .materials import Material, read_material
 from .node_values import ATTRIBUTE, COLOUR, POSITION, UV
 
-# Faces this many are smaller than a pixel, and look smooth as they are.
+# With more faces than this, each is smaller than a pixel, so flat shading looks smooth.
 _MAX_SMOOTHED = 200_000
 # A face whose normals lean further than this was smoothed across a hard edge, and is drawn flat.
 _LEAST_COSINE = 0.72
@@ -67,7 +67,9 @@ def _with_vertex_colours(given: Any, data: Any) -> Material:
 
 def _default_colours(data: Any) -> Any:
     layers = data.color_attributes
-    return layers.get(layers.default_color_name) or layers[0] if layers else None
+    if not layers:
+        return None
+    return layers.get(layers.default_color_name) or layers[0]
 
 
 class _LayerReader:

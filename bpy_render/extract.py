@@ -15,7 +15,8 @@ from ..core.limits import Limits
 
 # The kinds of object that only carry others.
 HANDLES = {"EMPTY", "ARMATURE"}
-# Among this many quads a concave one does not show, and Blender is slow to cut them.
+# Above this many quads, all are split along one diagonal: Blender's triangulation is slow, and a
+# concave quad would be too small to see.
 _DENSE = 100_000
 # Gives the look of the triangles of an evaluated mesh object.
 Painter = Callable[[Any], Paint]
@@ -46,7 +47,7 @@ class SceneGeometry:
         for instance in depsgraph.object_instances:
             shown = instance.object
             owner = (instance.parent if instance.is_instance else shown).original
-            # Curves, text and metaballs come round a second time, as mesh instances.
+            # Curves, text and metaballs are listed a second time, as mesh instances.
             if shown.type != "MESH" or not instance.show_self or owner not in self._pieces:
                 continue
             materials = tuple(slot.name for slot in shown.material_slots) if paint else ()
@@ -146,6 +147,10 @@ def shader_nodes(objects: list[Any]) -> set[str]:
     return {node.type for one in materials if one.node_tree for node in one.node_tree.nodes}
 
 
+def is_textured(objects: list[Any]) -> bool:
+    return "TEX_IMAGE" in shader_nodes(objects)
+
+
 def habits_of(objects: list[Any]) -> tuple[bool, bool]:
     """Whether they are rigged, and whether textured: what an `Aligner` cannot see in their mesh."""
-    return any(member.pose for member in objects), "TEX_IMAGE" in shader_nodes(objects)
+    return any(member.pose for member in objects), is_textured(objects)

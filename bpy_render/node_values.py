@@ -15,6 +15,7 @@ from .sampling import Sampler
 
 # The kinds of layer that a material can ask a mesh for. An empty name means the default one.
 UV, COLOUR, ATTRIBUTE, POSITION = "uv", "colour", "attribute", "position"
+_RGB, _ALPHA = slice(3), slice(3, 4)
 _TABLE = np.linspace(0, 1, 256).tolist()
 
 
@@ -39,9 +40,10 @@ class Tree:
         if output is None:
             return self, socket
         node = output.node
-        if node.mute or node.type == "REROUTE":
+        if node.type == "REROUTE":
+            return self.origin(node.inputs[0])
+        if node.mute:
             passed = [one.from_socket for one in node.internal_links if one.to_socket == output]
-            passed = list(node.inputs) if node.type == "REROUTE" else passed
             return self.origin(passed[0]) if passed else (self, socket)
         if node.type == "GROUP_INPUT" and self._outer:
             return self._outer.origin(_twin(output, self._group.inputs))
@@ -67,13 +69,13 @@ class Tree:
             self._known[socket] = self._output(socket.node, socket)
         return self._known[socket]
 
-    def layer(self, kind: str, name: str = "", columns: slice = slice(3)) -> Value:
+    def layer(self, kind: str, name: str = "", columns: slice = _RGB) -> Value:
         self.layers.add((kind, name))
         absent = constant(0, 0, 0) if kind == UV else constant(1, 1, 1, 1)
         return lambda spots: spots.layer((kind, name), absent)[:, columns]
 
     def _output(self, node: Any, output: Any) -> Value | None:
-        columns = slice(3, 4) if output.name == "Alpha" else slice(3)
+        columns = _ALPHA if output.name == "Alpha" else _RGB
         match node.type:
             case "RGB" | "VALUE":
                 return _own_value(output)
@@ -113,7 +115,7 @@ class Tree:
         sampler = Sampler(node) if node.image else None
         self.files += sampler.files if sampler else []
         if not sampler or not sampler.tiles:
-            return constant(1) if columns.start else None
+            return constant(1) if columns == _ALPHA else None
         is_mapped = self.origin(node.inputs[0])[1].is_output
         vector = self.value(node.inputs[0]) if is_mapped else self.layer(UV)
         # One look-up serves both the colour and the alpha.

@@ -56,7 +56,7 @@ def _grown_frame(objects: list[Any], saved_frame: int | None) -> float | None:
     collapsed = shares < _COLLAPSED
     if not collapsed[:, 0].any():
         return None
-    # One bone may be an eyelid or a muzzle flash, but a rig goes with its root.
+    # A collapsed child bone may be just an eyelid or a muzzle flash. A root bone hides the rig.
     gone = {
         member
         for (member, curve), at in zip(scaling, collapsed, strict=True)

@@ -1,4 +1,4 @@
-"""What Blender and its libraries print, which is all that some of them tell of a fault."""
+"""Capturing what Blender prints, since some importers report faults only that way."""
 
 import os
 import stat
@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 def printed() -> Iterator[list[str]]:
     """A list that holds, after the block, the lines that it printed to a worker's log.
 
-    The log must stay where it is, so that it tells the cause of a crash.
+    It reads the log back and does not redirect it, so that the log still explains a crash.
     """
     lines: list[str] = []
     status = os.fstat(2)

@@ -43,7 +43,7 @@ class SourceAsset:
     description: str = ""
     preview: Array | None = None
     unit: float = 1.0
-    # What speaks for which way is up, and whether that is the word of the format.
+    # The evidence for the up axis, and whether the format defines one.
     hints: list[Hint] = field(default_factory=list)
     states_up: bool = False
     members: list[str] = field(default_factory=list)

@@ -50,7 +50,8 @@ class Sampler:
         for tile, read in self.tiles.items():
             inside: Any = slice(None)
             if self._is_tiled:
-                inside = (np.floor(uv) == divmod(tile - _FIRST_TILE, 10)[::-1]).all(axis=1)
+                row, column = divmod(tile - _FIRST_TILE, 10)
+                inside = (np.floor(uv) == (column, row)).all(axis=1)
             if len(uv[inside]) and (texels := read(side)) is not None:
                 colours[inside] = self._look_up(texels, uv[inside])
         return colours
@@ -88,7 +89,8 @@ class Sampler:
         if self._extension == "REPEAT" or self._is_tiled:
             return places % length
         if self._extension == "MIRROR":
-            return np.minimum(places % (2 * length), ~places % (2 * length))
+            places = places % (2 * length)
+            return np.minimum(places, 2 * length - 1 - places)
         return places.clip(0, length - 1)
 
 

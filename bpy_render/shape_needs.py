@@ -52,7 +52,7 @@ class ShapeNeeds:
     def _direct(self, user: Any) -> set[Any]:
         if user not in self._needs:
             uses = self._uses[user]
-            # Blender tells what is used but not how, and one block may be used in two ways.
+            # `user_map` does not say how a block is used, and one may be both idle and active.
             if idle := uses.intersection(_idle_references(user)):
                 uses = uses - idle.difference(_active_references(user))
             self._needs[user] = uses | set(_placing_ancestor(user))

@@ -43,12 +43,11 @@ class Appearances:
         owner, source = piece.owner, piece.source
         # A whole asset is often hidden to get it out of the way.
         is_in_hidden = owner in self._in_hidden and asset not in self._hidden_collections
+        unseen = "invisible" if owner.hide_render else self.why_unseen(source)
         whole = Part(
             self.names(source) if source == owner else [*self.names(source), owner.name],
             mesh,
-            unseen="invisible"
-            if owner.hide_render
-            else self.why_unseen(source) or self.why_unseen(owner),
+            unseen=unseen or self.why_unseen(owner),
             is_hidden=owner in self._hidden or is_in_hidden,
             shines=_shines(source),
             is_wanted=is_wanted,
@@ -73,7 +72,7 @@ class Appearances:
         """Its own, and those of the empties and collections that hold it, innermost first."""
         names, parent = [member.name], member.parent
         while parent:
-            # A model may well be the child of its collider, and any object of a lower level.
+            # Only empties count: a model may be the child of its collider or of a lower LOD.
             if parent.type == "EMPTY":
                 names.append(parent.name)
             parent = parent.parent
@@ -84,12 +83,11 @@ class Appearances:
             and is_generic(names[0])
             and self._is_only_child(member)
         ):
-            names[:2] = names[1::-1]
-        holders = self._holders[member][:1]
-        for holder in holders:
-            names.append(holder.name)
-            holders += [one for one in self._holders[holder][:1] if one not in holders]
-        return names
+            names[0], names[1] = names[1], names[0]
+        chain = [member]
+        while (holders := self._holders[chain[-1]]) and holders[0] not in chain:
+            chain.append(holders[0])
+        return names + [collection.name for collection in chain[1:]]
 
     def why_unseen(self, member: Any) -> str:
         materials = [slot.material for slot in member.material_slots]

@@ -44,7 +44,7 @@ def import_usd(path: Path, run_importer: Importer) -> None:
         if has_usd():
             _import_surveyed(readable, run_importer)
         else:
-            _import_unseen(readable, run_importer)
+            _import_without_pxr(readable, run_importer)
     # Animation is streamed from the file that was imported, which may have been a temporary one.
     for cache in set(bpy.data.cache_files) - before:
         if not Path(bpy.path.abspath(cache.filepath)).is_file():
@@ -86,7 +86,7 @@ def _import_surveyed(path: Path, run_importer: Importer) -> None:
                 run_importer(corrected, options)
 
 
-def _import_unseen(path: Path, run_importer: Importer) -> None:
+def _import_without_pxr(path: Path, run_importer: Importer) -> None:
     """Without USD for Python there is only what the importer makes and prints to go by."""
     before = set(bpy.data.user_map())
     for with_proxies in (False, True):

@@ -10,19 +10,20 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ...core.geometry.alignment import foot_of
 from ...core.geometry.copies import Change, Originals, Placement
 from ...core.geometry.mesh import Array
 from .mesh_content import Content, attribute_values
 from .stepping import Steps
 from .ties import Tie, Ties
 
-# The share of the work that finding the ties is.
+# The share of the progress bar that finding the ties takes.
 _SURVEY = 0.15
 
 
 @dataclass
 class Candidate:
-    """A mesh, all objects that have it with their children, and what they cannot bear."""
+    """A mesh, its objects with their children, and the changes that their ties forbid."""
 
     data: Any
     families: dict[Any, list[Any]]
@@ -75,10 +76,12 @@ def find_copies(scene: Any) -> Steps[Plan]:
         for data in lot:
             families = {member: ties.children(member) for member in ties.objects(data)}
             candidates.append(Candidate(data, families, ties.of_mesh(data), _is_far(data)))
-            yield (done := done + _SURVEY / total)
+            done += _SURVEY / total
+            yield done
         for candidate in sorted(candidates, key=_fitness_to_stay):
             yield from sorter.take(candidate, done)
-            yield (done := done + (1 - _SURVEY) / total)
+            done += (1 - _SURVEY) / total
+            yield done
     plan.groups = [group for group in plan.groups if group.copies]
     plan.groups.sort(key=lambda group: (-group.bytes * len(group.copies), group.original.data.name))
     return plan
@@ -92,10 +95,13 @@ def _is_far(data: Any) -> bool:
 
 
 def _fitness_to_stay(one: Candidate) -> tuple[object, ...]:
-    """A tied mesh can still be the one that the others take, unless its origin needs moving."""
-    unwanted, is_far = one.unwanted, one.is_far_from_origin
-    fixity = Change.SHARE in unwanted, is_far, unwanted.value.bit_count() * (1 if is_far else -1)
-    return *fixity, len(one.data.vertices), -len(one.families), one.data.name
+    """A sort key: the first mesh of a group is kept, and the others are replaced by it."""
+    is_far, restrictions = one.is_far_from_origin, one.unwanted.value.bit_count()
+    # A kept mesh's objects need no change, so keep the most restricted. But a far origin is moved
+    # afterwards, which takes the least restricted.
+    by_restrictions = restrictions if is_far else -restrictions
+    by_size = len(one.data.vertices), -len(one.families), one.data.name
+    return Change.SHARE in one.unwanted, is_far, by_restrictions, *by_size
 
 
 class _Sorter:
@@ -122,7 +128,8 @@ class _Sorter:
                 if not fit.change & candidate.unwanted:
                     group.copies.append((candidate, fit))
                     return
-                self._plan.left[next(why for bar, why in candidate.ties if bar & fit.change)] += 1
+                cause = next(why for forbidden, why in candidate.ties if forbidden & fit.change)
+                self._plan.left[cause] += 1
                 break
             yield share
         group = Group(candidate, content.bytes)
@@ -151,13 +158,11 @@ def _centre_origin(group: Group, spare: list[Any]) -> Array:
     shift, original = np.eye(4), group.original
     moves = any(fit.change & Change.FRAME for _, fit in group.copies)
     everyone = [original, *(copy for copy, _ in group.copies)]
-    if not (moves and original.is_far_from_origin) or any(
-        Change.MOVE in o.unwanted for o in everyone
-    ):
+    may_move = all(Change.MOVE not in one.unwanted for one in everyone)
+    if not (moves and original.is_far_from_origin and may_move):
         return shift
     positions = attribute_values(original.data.attributes["position"])
-    low, high = positions.min(axis=0), positions.max(axis=0)
-    foot = np.array([*(low + high)[:2] / 2, low[2]])
+    foot = foot_of(positions.min(axis=0), positions.max(axis=0))
     # Blender stores custom normals relative to the faces, so even a move can upset them.
     trial, back = original.data.copy(), Matrix.Translation(-foot)
     trial.transform(back)

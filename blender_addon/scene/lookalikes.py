@@ -86,12 +86,12 @@ def _with_assemblies(own: dict[Any, list[Piece]]) -> dict[Any, list[Piece]]:
 
 def _outdone(scores: dict[Any, float], own: dict[Any, Any], prefers_assemblies: bool) -> set[Any]:
     """An assembly and what is in it are never both selected: the better match stands for both."""
-    edge = 1e-6 if prefers_assemblies else -1e-6
+    tie_break = 1e-6 if prefers_assemblies else -1e-6
     pairs = [
         (holder, member)
         for member in scores
         for holder in _ancestors(member)
         if holder in scores and holder not in own
     ]
-    beaten = {holder for holder, member in pairs if scores[holder] + edge < scores[member]}
+    beaten = {holder for holder, member in pairs if scores[holder] + tie_break < scores[member]}
     return beaten | {member for holder, member in pairs if holder not in beaten}

@@ -46,9 +46,9 @@ def attribute_values(attribute: Any) -> Array:
     """(n, width) of any type."""
     if attribute.data_type in _LAYOUTS:
         return values_of(attribute.data, *_LAYOUTS[attribute.data_type])
-    # Text, or a type that is newer than this table, which then equals no other mesh's.
     if attribute.data_type == "STRING":
         return np.array([[repr(item.value)] for item in attribute.data])
+    # An unknown type cannot be compared, so its address makes it differ from every other mesh's.
     return np.full((len(attribute.data), 1), attribute.as_pointer())
 
 
@@ -69,7 +69,7 @@ class Content:
         self.bytes = sum(one.nbytes for one in (positions, self._starts, vertices, edges, ends))
         self.bytes += vertices.nbytes if data.has_custom_normals else 0
         self._is_cut_freely: dict[int, bool] = {}
-        # No corner stands for what is loose, and Freestyle follows edges.
+        # Loose vertices and edges have no corners, and Freestyle draws edges: compare exactly then.
         if not (_uses_all(vertices, positions) and _uses_all(edges, ends)) or _uses_freestyle():
             self._of_corner = {}
         structure = [] if self._of_corner else list(self._structure)
@@ -176,7 +176,7 @@ class Content:
 
     @cached_property
     def _corner_values(self) -> Array:
-        """(corners, k) in tolerances, beginning with the position."""
+        """(corners, k) position, normal and attributes, each divided by its tolerance."""
         vertices = attribute_values(self.data.attributes[".corner_vert"])[:, 0]
         positions = self._positions[vertices].astype(np.float64)
         columns = [positions / self.points.rounding, self._normals / _NORMAL_TOLERANCE]
@@ -208,7 +208,7 @@ def _settings(data: Any) -> object:
 
 
 def _plain(value: Any) -> object:
-    """A custom property, as something whose text says all that it holds."""
+    """A custom property as plain Python data, whose `repr` shows its content."""
     for method in ("to_dict", "to_list"):
         if hasattr(value, method):
             return getattr(value, method)()

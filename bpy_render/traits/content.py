@@ -85,6 +85,6 @@ def _is_spare(block: Any) -> bool:
 
 @lru_cache(20_000)
 def _mesh_mark(session_uid: int, mesh: Any) -> str:
-    """Each asset of a kit asks this of all the others."""
+    """Cached, because each asset of a kit needs it for all the others."""
     sums = values_of(mesh.vertices, "co", 3).sum(axis=0)
     return fingerprint(len(mesh.vertices), plain(sums.tolist()))

@@ -18,7 +18,7 @@ from .parts import Parts
 _DEPTH = 4
 _INTERFACE = ("rna_type", "select", "active_", "open_", "show_", "is_", "panels", "node_warnings")
 _BAKES = ("bakes", "bake_directory", "point_cache", "particles")
-# The rig and the animation tell of these, and importers add them.
+# The rig and animation traits cover these, and importers add them.
 _TOLD_ELSEWHERE = {"ARMATURE", "MESH_SEQUENCE_CACHE"}
 # Blender adds these to old files. They only set normals, which every export keeps.
 _SMOOTHING = ("Auto Smooth", "Smooth by Angle")

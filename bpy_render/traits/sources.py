@@ -54,7 +54,7 @@ def usd_sources(path: Path) -> Trait:
     layers = set()
     for prim in stage.Traverse(Usd.TraverseInstanceProxies()):
         if prim.IsA(UsdGeom.Gprim):
-            # A layer that only passes a reference on has a say in an ancestor.
+            # A layer that only forwards a reference has its opinion on an ancestor prim.
             line = map(stage.GetPrimAtPath, prim.GetPath().GetPrefixes())
             layers |= {spec.layer.realPath for one in line for spec in one.GetPrimStack()}
     return Trait(files=sorted({Path(outer_file(one)) for one in layers if one}))

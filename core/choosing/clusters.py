@@ -10,14 +10,14 @@ from .parts import Box
 
 _STEPS = 2048
 _MOST_CLUSTERS, _MOST_JOINED = 1024, 128
-# Of the model: a speck's largest size, its least distance, and all specks' share of the area.
-# One of up to three times that size must be ten times as far.
+# As shares of the model: a speck's greatest size and least distance, and all specks' greatest area.
+# A piece of up to three times that size is a speck only at ten times that distance.
 _SPECK_SIZE, _SPECK_DISTANCE, _SPECK_AREA = 0.05, 0.5, 0.02
 _ALIKE = 0.01
 
 
 class Clusters:
-    """The sets of faces that planes along the axes part from each other. Those that touch are one.
+    """The sets of faces that axis-aligned planes separate. Faces that touch are in one set.
 
     A mesh of very many, such as a spray of particles, counts as one.
     """
@@ -74,9 +74,8 @@ class Clusters:
         count = len(self.faces)
         if count < 2:
             return None
-        lows, highs = (
-            np.array([getattr(box, end) for box in self.boxes]) for end in ("low", "high")
-        )
+        lows = np.array([box.low for box in self.boxes])
+        highs = np.array([box.high for box in self.boxes])
         gaps = np.linalg.norm(
             np.maximum(lows[:, None] - highs, lows - highs[:, None]).clip(0), axis=2
         )
@@ -103,7 +102,7 @@ class Clusters:
 
 
 def one_of_slanting_row(mesh: Mesh) -> Mesh | None:
-    """Planes along the axes do not part the copies in a close row that runs at an angle to them."""
+    """One copy from a close diagonal row, which axis-aligned planes cannot separate."""
     sample = mesh.vertices[mesh.triangles[:: len(mesh.triangles) // 2000 + 1].ravel()]
     spread, axes = np.linalg.eigh(np.cov(sample.T))
     if spread[2] < 2 * spread[1] or np.abs(axes[:, 2]).max() > 0.99:

@@ -12,11 +12,12 @@ def collision_meshes(parts: list[Part]) -> list[Part]:
     shared = set.intersection(*(set(part.names) for part in parts))
     own = {part: [name for name in part.names if name not in shared] for part in parts}
     found = [part for part in parts if names.is_collision(own[part])]
-    return found + _hinted({part: own[part] for part in own.keys() - set(found)})
+    certain = set(found)
+    return found + _hinted({part: own[part] for part in parts if part not in certain})
 
 
 def _hinted(parts: dict[Part, list[str]]) -> list[Part]:
-    """A mere hint in a name counts on a coarse stand-in for what it is named after."""
+    """Parts with an ambiguous name, such as "Wall_col", that coarsely cover their namesake."""
     families: dict[tuple[str, bool], list[Part]] = {}
     plain: dict[str, list[Part]] = {}
     for part, own in parts.items():

@@ -6,9 +6,13 @@ from collections import defaultdict
 from . import names
 from .parts import Part, box_of, triangles_of
 
-# What an unnumbered level needs: likeness in size, a share of the triangles, a best level with so
-# many triangles, and intersection over union.
-_SAME_SIZE, _LESS_DETAIL, _FINE, _IN_ITS_PLACE = 0.15, 0.7, 100, 0.4
+# A lower level has at most this share of the best one's triangles.
+_LESS_DETAIL = 0.7
+# The least intersection over union of two levels' boxes.
+_IN_ITS_PLACE = 0.4
+# For levels that lie side by side: their greatest difference in size, and the fewest triangles
+# of the best one.
+_SAME_SIZE, _FINE = 0.15, 100
 
 
 def lesser_levels(parts: list[Part]) -> list[Part]:

@@ -61,9 +61,8 @@ def model_of(
     if not kept or not np.isfinite(mesh.vertices).all():
         return Model(mesh, left_out)
     widest = max(kept, key=lambda part: part.box.longest)
-    pieces = [part for part in kept if part is not widest] + (
-        split_shells(widest) if ups else [widest]
-    )
+    pieces = [part for part in kept if part is not widest]
+    pieces += split_shells(widest) if ups else [widest]
     if not is_whole and (scenery := scenery_among(pieces, ups)):
         pieces = [piece for piece in pieces if piece not in scenery]
         mesh = _joined(pieces)
@@ -89,12 +88,15 @@ def _rules(rules: Rules, ups: list[int]) -> Iterator[Callable[[list[Part]], dict
     def scenery(parts: list[Part]) -> dict[Part, str]:
         return dict.fromkeys(scenery_among(parts, ups), SCENERY)
 
-    yield lambda parts: {
-        p: "named by its library" for p in parts if matches(rules.leave_out, p.names)
-    }
+    def named(parts: list[Part]) -> dict[Part, str]:
+        found = (part for part in parts if matches(rules.leave_out, part.names))
+        return dict.fromkeys(found, "named by its library")
+
+    yield named
     yield lambda parts: dict.fromkeys(collision_meshes(parts), COLLISION)
     yield lambda parts: {part: part.unseen for part in parts if part.unseen}
-    # Before the eye, or a hidden model would leave only its ground; and after, for what that frees.
+    # Scenery goes before hidden objects, or a hidden model would leave only its ground. It is
+    # checked again afterwards, when the model's box may be smaller.
     yield scenery
     yield lambda parts: dict.fromkeys(lesser_levels(parts), LESSER_LEVEL)
     yield _hidden

@@ -97,7 +97,7 @@ def level_of_detail(names: Sequence[str]) -> tuple[str, int] | None:
             after = [word for word in words(bare(name)[found.end() :]) if not word.isdigit()]
             stem = " ".join([*words(name[: found.start()]), *after])
             # A level called just "LOD1" belongs to whatever holds it.
-            holder = "".join(names[place + 1 : place + 2])
+            holder = names[place + 1] if place + 1 < len(names) else ""
             level = int(found[1]) if found[1].isdigit() else ord(found[1]) - ord("A")
             return stem or f"in {holder}", level
     return None

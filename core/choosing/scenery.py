@@ -98,7 +98,7 @@ def _thresholds(part: Part, model: Box, ups: list[int], is_named: bool) -> tuple
 
 
 def _is_square_or_round(part: Part, up: int) -> bool:
-    """As ground is, and a door or a hinge is not."""
+    """Whether it fills a nearly square outline, like a ground plane and unlike a door."""
     narrow, wide = np.sort(np.delete(part.box.sides, up))
     seen = part.mesh.area_vectors()[:, up]
     return bool(
@@ -108,7 +108,7 @@ def _is_square_or_round(part: Part, up: int) -> bool:
 
 
 def _faces_seen_from(shell: Mesh, centre: Array, slack: float) -> tuple[Array, Array, Array]:
-    """Some faces, if the shell curves only round `centre`; else none.
+    """A sample of the faces if the shell is roughly convex around `centre`; else none.
 
     Gives their normals turned to the centre, their shares of the area, and +1 for those that
     already faced it or else -1.

@@ -40,7 +40,7 @@ def split_shells(part: Part) -> list[Part]:
         sample = mesh.vertices[:: len(mesh.vertices) // 2000 + 1]
         if np.ptp(np.quantile(sample, [0.1, 0.9], axis=0), axis=0).max() * DWARFING > box.longest:
             return [part]
-    # Exporters part vertices along sharp edges and seams.
+    # Exporters split vertices along sharp edges and seams.
     cells = np.rint((mesh.vertices - box.low) / (box.longest or 1) * 2**20).astype(np.int64)
     _, first, welded = np.unique(cells @ [2**42, 2**21, 1], return_index=True, return_inverse=True)
     labels = shell_labels(Mesh(mesh.vertices[first], welded[mesh.triangles]))

@@ -159,7 +159,8 @@ def _faces(primitive: Any, paints: dict[str, Paint | None]) -> Faces:
     index = primitive.index.reshape(-1, primitive.nindices)
 
     def by_corner(semantic: str) -> Array | None:
-        for offset, *_, source in primitive.sources.get(semantic, [])[:1]:
+        if inputs := primitive.sources.get(semantic):
+            offset, *_, source = inputs[0]
             with suppress(IndexError):
                 return np.asarray(source.data[index[:, offset]])
         return None

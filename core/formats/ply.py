@@ -18,9 +18,10 @@ from .formats import decode, open_text, read_part
 from .nodes import check_corners
 from .off import polygons_in
 
-_NAMES = "char uchar short ushort int uint float double"
-_SIZED_NAMES = "int8 uint8 int16 uint16 int32 uint32 float32 float64"
-_CODES = dict(zip(f"{_NAMES} {_SIZED_NAMES}".split(), 2 * "bBhHiIfd", strict=True))
+# The `struct` code of each type, under both of its names.
+_CODES = {"char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I"}
+_CODES |= {"int8": "b", "uint8": "B", "int16": "h", "uint16": "H", "int32": "i", "uint32": "I"}
+_CODES |= {"float": "f", "double": "d", "float32": "f", "float64": "d"}
 # The elements that hold faces, with their lowest index: -1 ends a strip.
 _FACES = {"face": 0, "tristrips": -1}
 _BATCH = 20_000
@@ -95,9 +96,8 @@ class Ply:
             yield from (_points(one, lines) for one, lines in self._batches() if one.axes)
         elif columns := self._columns(np.memmap(self.path, mode="r")):
             for start in range(0, len(columns[0]), _BATCH):
-                yield np.column_stack([one[start : start + _BATCH] for one in columns]).astype(
-                    float
-                )
+                batch = [one[start : start + _BATCH] for one in columns]
+                yield np.column_stack(batch).astype(float)
 
     def shift_binary(self, offset: Array) -> None:
         """Take `offset` from the vertices, in the file itself."""

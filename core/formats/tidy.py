@@ -27,15 +27,16 @@ from .ply import Ply
 from .survey import survey_offset
 
 _LONGEST_PATH = 760
-_MARK = rb"^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)"
+_BOM = rb"^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)"
 _TEXTURE = re.compile(
     r"^([ \t]*(?:map_\w+|bump)(?:[ \t]+(?:-\w+|[-.\d]+|on|off))*[ \t]+)(\S.*)", re.MULTILINE
 )
+# What Blender misreads: byte order marks, lone carriage returns, and in STL indents and capitals.
 _UNTIDY = {
-    "OBJ": _MARK + rb"|\r[^\n]",
-    "FBX": _MARK + rb"|\r[^\n]",
-    "USD": _MARK + rb"|\r[^\n]",
-    "STL": _MARK + rb"|\r[^\n]|^\s|FACET|Facet",
+    "OBJ": _BOM + rb"|\r[^\n]",
+    "FBX": _BOM + rb"|\r[^\n]",
+    "USD": _BOM + rb"|\r[^\n]",
+    "STL": _BOM + rb"|\r[^\n]|^\s|FACET|Facet",
 }
 
 
@@ -96,14 +97,14 @@ def _tidy_lines(text: str) -> str:
 
 def _is_untidy(path: Path, kind: str, head: bytes) -> bool:
     if kind == "glTF":
-        return bool(re.match(_MARK, head)) or Gltf(path).requires_too_much
+        return bool(re.match(_BOM, head)) or Gltf(path).requires_too_much
     if kind == "STL" and not is_text(path):
         return path.stat().st_size != binary_stl_size(head)
     if kind == "PLY":
         header = head.partition(b"end_header")[0]
         text = head if is_text(path) else header
         return bool(
-            re.search(_MARK + rb"|\r[^\n]|\t|  |^\s|\n\s", text) or re.search(rb" \s", header)
+            re.search(_BOM + rb"|\r[^\n]|\t|  |^\s|\n\s", text) or re.search(rb" \s", header)
         )
     return kind in _UNTIDY and is_text(path) and bool(re.search(_UNTIDY[kind], head))
 
@@ -113,7 +114,7 @@ def _tidy_text(path: Path, kind: str, offset: Array | None) -> Iterator[str]:
         text = chunk if offset is None else shift_lines(chunk, kind, offset)
         if kind == "USD":
             text = re.sub(r"@([^@\n]+)@", partial(_whole_path, path.parent), text)
-        yield _tidy_lines(text.lower()) if kind == "STL" else text[1:]
+        yield _tidy_lines(text.lower()) if kind == "STL" else text.removeprefix("\n")
 
 
 def _whole_path(folder: Path, named: re.Match[str]) -> str:

@@ -14,7 +14,7 @@ from .formats import format_of, read_part
 WITHOUT_UP = {"OBJ": (3.5, 2.5), "STL": (1.5, 3.0), "PLY": (2.0, 3.0), "OFF": (1.5, 3.0)}
 # These write an OBJ with Y up unless they are told otherwise.
 _Y_UP_EXPORTERS = re.compile(rb"#.*(blender|maya|3ds max|cinema 4d|zbrush|houdini|kenney)", re.I)
-_SIGNED = 5.5
+_KNOWN_EXPORTER = 5.5
 # A model mostly stands on the plane at height 0.
 _RESTING = 2.5
 
@@ -26,8 +26,8 @@ def up_hints(mesh: Mesh, path: Path) -> list[Hint]:
         return [Hint(Z, STATED)]
     odds = np.array(WITHOUT_UP[kind])
     if kind == "OBJ" and _Y_UP_EXPORTERS.search(read_part(path, 0, 512)):
-        # Resting says nothing against this: a picture frame has its back at Z = 0.
-        odds[0] += _SIGNED
+        # Height 0 is no evidence against the exporter: a picture frame has its back at Z = 0.
+        odds[0] += _KNOWN_EXPORTER
     elif len(mesh.vertices):
         low, high = mesh.bounds()
         odds[np.abs(low[1:]) < 0.005 * (high - low).max()] += _RESTING

@@ -1,4 +1,4 @@
-"""Parsing the XML of files that nobody has vouched for."""
+"""Parsing untrusted XML, and reporting a parser's errors as damage to the file."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -17,8 +17,8 @@ from .quadrature import draw_evenly
 _SAMPLES = 4000
 # An asset is nearly always square to its file's axes. A target may have had its rotation applied.
 _TRUST_IN_ASSET, _TRUST_IN_TARGET = 0.4, 0.03
-# Misfits that are forgiven for facing as the target's axes do, and for taking its likeliest up.
-_OWN_FRONT_LEAD, _FIRST_UP_LEAD = 0.01, 0.2
+# Taken off the misfit for facing as the target's axes do, and for using its likeliest up axis.
+_OWN_FRONT_BONUS, _FIRST_UP_BONUS = 0.01, 0.2
 # A boxy asset does not show this much stretch along a side.
 _SLACK = 1.15
 # A side below this share of the longest is a sheet's thickness, and says little about size.
@@ -35,7 +35,7 @@ class Aligner:
         unit = _unit_sized(asset)
         points, normals = _samples(unit)
         self._square = about_z(-heading(points, normals, _TRUST_IN_ASSET))
-        self._stars = Constellation(unit.turned(self._square))
+        self._constellation = Constellation(unit.turned(self._square))
         self._low, self._high = asset.turned(self._square).bounds()
         self._samples = _in_frame((points, normals), self._square.T)
         self._slack = _SLACK if not is_rigged and _is_boxy(self._samples[1]) else 1.0
@@ -53,7 +53,7 @@ class Aligner:
         # Scattered placeholders differ only in place, turn and scale.
         sample = np.vstack([unit.vertices[:: len(unit.vertices) // 300 + 1], *others])
         if (key := np.rint(sample * 500).astype(np.int16).tobytes()) not in self._known:
-            copy = self._stars.turn_onto(Constellation(unit), self._square.T)
+            copy = self._constellation.turn_onto(Constellation(unit), self._square.T)
             self._known[key] = self._facing(unit, others) if copy is None else copy
         axes = first @ self._known[key] @ adjustment(fit)[:3, :3]
         low, high = target.turned(axes.T).bounds()
@@ -82,8 +82,11 @@ class Aligner:
             figure = Figure.of(*_in_frame(samples, square))
             for quarters in turns:
                 misfit = self._figures[quarters].misfit(figure)
-                lead = _OWN_FRONT_LEAD * (angle == quarters == 0) + _FIRST_UP_LEAD * (number == 0)
-                choices.append((misfit - lead, square @ QUARTER_TURNS[quarters]))
+                if angle == 0 and quarters == 0:
+                    misfit -= _OWN_FRONT_BONUS
+                if number == 0:
+                    misfit -= _FIRST_UP_BONUS
+                choices.append((misfit, square @ QUARTER_TURNS[quarters]))
         return min(choices, key=lambda choice: choice[0])[1]
 
     def _turns_to_try(self, points: Array) -> Sequence[int]:
@@ -98,7 +101,7 @@ class Aligner:
             for x, y, _ in (self._high - self._low, np.ptp(points, axis=0))
         )
         is_across = own * wanted < 0 and min(abs(own), abs(wanted)) > _OBLONG
-        return [self._front_quarters + int(is_across)]
+        return [self._front_quarters + 1 if is_across else self._front_quarters]
 
 
 def front_turn(asset: Mesh, is_textured: bool) -> float:
@@ -143,7 +146,7 @@ def _samples(mesh: Mesh) -> tuple[Array, Array]:
 
 @cache
 def _spots() -> Array:
-    """(2, n, 1) places in a triangle. Steps by the plastic number's powers leave no clumps."""
+    """(2, n, 1) barycentric coordinates from the low-discrepancy R2 sequence."""
     u, v = (np.arange(_SAMPLES) * np.c_[[0.7548776662, 0.5698402910]]) % 1
     return np.where(u + v > 1, [1 - u, 1 - v], [u, v]).astype(np.float32)[..., None]
 
@@ -167,8 +170,9 @@ def _scales(own: Array, wanted: Array, size: str, slack: float) -> Array:
     is_flat = shares < 1e-4
     ratios = np.where(is_flat, 1, wanted) / np.where(is_flat, 1, own)
     weights = np.where(is_flat, 0, np.minimum(shares / _THIN, 1))
-    counted = weights * {"footprint": [1, 1, 0], "height": [0, 0, 1]}.get(size, [1, 1, 1])
+    matched_axes = {"footprint": [1, 1, 0], "height": [0, 0, 1]}.get(size, [1, 1, 1])
+    counted = weights * matched_axes
     weights = counted if counted.any() else weights
     common = np.exp(np.average(np.log(ratios), weights=weights))
-    give = {"stretch": np.inf, "fit": slack}.get(size, 1)
-    return np.where(is_flat, common, ratios.clip(common / give, common * give))
+    most_stretch = {"stretch": np.inf, "fit": slack}.get(size, 1)
+    return np.where(is_flat, common, ratios.clip(common / most_stretch, common * most_stretch))

@@ -19,7 +19,7 @@ TOLERANCE = 1e-3
 # A near copy has this share of its area within this distance of the other.
 _NEAR_SHARE, _NEAR_DISTANCE = 0.9, 0.02
 _BULGE, _RECUT_BULGE = 0.6, 0.9
-_MAX_ALIGNMENTS = 600
+_MAX_ALIGNMENTS, _MAX_UNREFINED = 600, 48
 _PROBES = 200
 
 
@@ -64,7 +64,7 @@ def are_same(a: Shape, b: Shape) -> bool:
             )
             rotation = left @ right
         # A subdivided copy has vertices with no partner, so a few rotations are tried unrefined.
-        elif len(tried) >= 48:
+        elif len(tried) >= _MAX_UNREFINED:
             continue
         if any(np.abs(rotation - earlier).max() < TOLERANCE for earlier in tried):
             continue

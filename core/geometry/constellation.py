@@ -38,7 +38,7 @@ class Constellation:
 
         Of those that a symmetric shape allows, it is the one that is most like `frame`.
         """
-        # Loosely, as doubled faces shift it.
+        # A loose bound, because doubled faces change the spread.
         if np.abs(self._spread - other._spread).max() > 0.03:
             return None
         if not 0.9 < len(self._points) / len(other._points) < 1.1:
@@ -50,11 +50,15 @@ class Constellation:
             rotations = np.array([frame, *itertools.islice(found, _MOST_ROTATIONS)])
             for probe in probes[3::6]:
                 rotations = rotations[_gaps(rotations @ probe, probe, other._points) < 3 * _ROUGH]
-            # Standing the same way counts for more than facing the same way.
-            for rough in sorted(rotations, key=lambda one: -(one * frame).sum(axis=0) @ [1, 1, 4]):
+            for rough in sorted(rotations, key=lambda one: -_agreement(one, frame)):
                 if (exact := _refined(rough, probes, other._points)) is not None:
                     return exact @ mirror
         return None
+
+
+def _agreement(rotation: Array, frame: Array) -> float:
+    """The cosines between their axes, weighted so that the up axis counts most."""
+    return float((rotation * frame).sum(axis=0) @ [1, 1, 4])
 
 
 def _gaps(images: Array, probe: Array, points: Array) -> Array:

@@ -8,8 +8,11 @@ import numpy as np
 
 from .mesh import Array
 
-# Rounding in float32, in a text file's six decimals, and of a size; and the most that is forgiven.
-_OF_REACH, _ABSOLUTE, _OF_RADIUS, _AT_MOST = 5e-7, 2e-6, 1e-5, 2e-3
+# The tolerance adds up float32 rounding at the distance from the origin, a text file's six
+# decimals, and a share of the radius.
+_OF_DISTANCE, _ABSOLUTE, _OF_RADIUS = 5e-7, 2e-6, 1e-5
+# It never exceeds this share of the radius.
+_AT_MOST = 2e-3
 _PROBES = 12
 _TRIED = 12
 
@@ -32,13 +35,13 @@ class Points:
 
     def __init__(self, positions: Array) -> None:
         points = positions.astype(np.float64)
-        # From the first, so that points that are all in one place have exactly no size.
+        # Relative to the first point, so that coincident points get a radius of exactly 0.
         self.centre = points[0] + np.full(len(points), 1 / len(points)) @ (points - points[0])
         self.offsets = points - self.centre
         squares = np.einsum("nd,nd->n", self.offsets, self.offsets)
         self.radius, self.spread = float(squares.max()) ** 0.5, float(squares.mean()) ** 0.5
         self.distance = float(self.centre @ self.centre) ** 0.5
-        self.rounding = _OF_REACH * self.distance + _ABSOLUTE + _OF_RADIUS * self.radius
+        self.rounding = _OF_DISTANCE * self.distance + _ABSOLUTE + _OF_RADIUS * self.radius
 
 
 @dataclass(frozen=True)

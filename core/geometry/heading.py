@@ -23,7 +23,7 @@ def heading(points: Array, normals: Array, trust: float) -> float:
     """An angle within 45° of 0, from (n, 3) even samples of a surface of about unit size.
 
     There the footprint is tight, the walls are square and one side mirrors the other.
-    `trust` is the lead that 0 starts with.
+    Another angle must beat the score of 0 by `trust`.
     """
     # Most placeholders are boxes, and square already.
     if (np.abs(normals).max(axis=1) > 1 - 1e-6).all() and np.abs(normals[:, 2]).min() < 0.5:

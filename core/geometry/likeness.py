@@ -16,6 +16,7 @@ from .upright import TURNS
 _PART_POINTS, _POINTS = 1531, 384
 _CELLS = np.linspace(-1.2, 1.2, 7, dtype=np.float32)
 _BLUR = 0.18
+# For Morton codes: binary digits read as octal put two zeros between the bits.
 _SPREAD_BITS = np.array([int(f"{number:b}", 8) for number in range(32)], np.uint16)
 _PARTNERS, _HEADINGS = 12, 24
 _GRID_SHARE, _PAIRS_ALONE = 0.6, 10.0
@@ -50,7 +51,7 @@ class Part:
         faces = draw_evenly(areas, _PART_POINTS)
         points = (_barycentric()[:, None] @ mesh.vertices[mesh.triangles[faces]])[:, 0]
         shares = areas.sum() / np.maximum(areas[faces], 1e-300)
-        # With neighbours in a row, every few points are again evenly spread.
+        # In Morton order, every n-th point is again an even sample.
         order = _along_z_curve(points)
         return points[order], vectors[faces[order]] * shares[order, None]
 
@@ -112,7 +113,7 @@ class Likeness:
         upright, own = (self._upright @ other.upright).max(), (self._own @ other.own).max()
         own -= min(max(_CLOSE - own, 0), _TUMBLED_COST)
         pairs = self._pairs @ other.pairs
-        # A tumbled cube has no axes of its own to be lined up by, but its pairs give it away.
+        # A cube has no principal axes to align by, but its pair histogram needs none.
         frameless = 1 - _PAIRS_ALONE * (1 - pairs)
         cosine = _GRID_SHARE * max(upright, own, frameless) + (1 - _GRID_SHARE) * pairs
         return 1 - _CONTRAST * (1 - float(cosine))
