@@ -29,6 +29,7 @@ COMMANDS = {
     "doctor": "check Blender, GL and the models",
 }
 ERROR, INTERRUPTED = 1, 130
+_RANKING_COMMANDS = ("search", "eval")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -38,6 +39,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--json", action="store_true", help="print only JSON Lines on stdout")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     chosen = next((word for word in words if not word.startswith("-")), None)
+    if chosen in _RANKING_COMMANDS:
+        # Ranking works on small matrices. More threads gain nothing there, and on a busy machine
+        # their waiting for each other makes it five times slower. numpy reads this when it loads.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if name == chosen:

@@ -13,10 +13,11 @@ import numpy as np
 
 from ..assets import UNSETTLED, Asset, Facts, Needs, Reading, Version, in_words, version_of
 from ..choosing.rules import LeftOut, Rules
+from ..files import is_storable
 from ..formats.formats import revision_of
 from ..stamps import stamp_of
 from .keys import provisional_key
-from .libraries import Library, list_libraries
+from .libraries import Library, library_of, list_libraries
 from .store import Store
 from .units import apply_unit
 from .words import save_words
@@ -87,6 +88,20 @@ def lacking_descriptors(
         for (file,) in rows:
             lacking.setdefault(file, []).append(kind)
     return lacking
+
+
+def current_version(store: Store, path: Path) -> Version:
+    """A file that has not changed since it was indexed is not hashed again."""
+    stamp = stamp_of(path)
+    with store.consistent():
+        library = library_of(list_libraries(store), path)
+        row = None
+        if library and is_storable(str(path)):
+            row = store.sql.execute(
+                "SELECT digest FROM files WHERE library = ? AND path = ? AND stamp = ?",
+                (library.id, library.relative(path), stamp),
+            ).fetchone()
+    return Version(stamp, row[0]) if row else version_of(path)
 
 
 def recall_reading(

@@ -31,38 +31,49 @@ def find_matches(
         ranking = search(asked, depth, combine, options.rerank, options.filters)
         found = _load(ranking)
         found.sort(key=lambda pair: not _is_itself(pair[1], itself))
-        groups = fold(found) if options.fold else [[match] for _, match in found]
-        if options.leave_out:
-            groups = [kept for group in groups if (kept := _without(group, options.leave_out))]
-        if len(groups) >= options.k or len(ranking.ids) < depth // 2:
-            return [
-                replace(best, copies=tuple(rest)) if rest else best
-                for best, *rest in groups[: options.k]
-            ]
+        matches = _shown(found, options)
+        if len(matches) >= options.k or len(ranking.ids) < depth // 2:
+            return matches[: options.k]
         depth *= 4
 
 
 def _load(ranking: Ranking[Indexed]) -> list[tuple[Indexed, Match]]:
-    """Each asset once, though two indexes may cover it, or a query be asked in two forms."""
-    entries: dict[tuple[int, int], Entry] = {}
-    for place, reader in enumerate(ranking.sources):
+    entries = []
+    for place, source in enumerate(ranking.sources):
         ids: Array = ranking.ids[ranking.places == place]
-        entries |= {(place, one.id): one for one in load_entries(reader.store, ids.tolist())}
-    found: dict[object, tuple[Indexed, Match]] = {}
+        entries.append({one.id: one for one in load_entries(source.store, ids.tolist())})
     scores = np.round(ranking.scores.astype(float), 4).tolist()
-    for place, id, score in zip(ranking.places.tolist(), ranking.ids.tolist(), scores, strict=True):
-        entry = entries[place, id]
-        match = Match.of(entry, score)
-        asset = entry.path, entry.kind, entry.name
-        if asset not in found or score > found[asset][1].score:
-            found[asset] = ranking.sources[place], match
-    return list(found.values())
+    rows = zip(ranking.places.tolist(), ranking.ids.tolist(), scores, strict=True)
+    found = [
+        (ranking.sources[place], Match.of(entries[place][id], score)) for place, id, score in rows
+    ]
+    return _each_once(found) if len(ranking.sources) > 1 else found
+
+
+def _each_once(found: list[tuple[Indexed, Match]]) -> list[tuple[Indexed, Match]]:
+    """Two indexes may cover one asset, and a query may be asked in two forms."""
+    best: dict[object, tuple[Indexed, Match]] = {}
+    for source, match in found:
+        asset = match.path, match.kind, match.name
+        if asset not in best or match.score > best[asset][1].score:
+            best[asset] = source, match
+    return list(best.values())
+
+
+def _shown(found: list[tuple[Indexed, Match]], options: Options) -> list[Match]:
+    """The matches folded, and without those to leave out, if the options ask for either."""
+    if not (options.fold or options.leave_out):
+        return [match for _, match in found]
+    groups = fold(found) if options.fold else [[match] for _, match in found]
+    if options.leave_out:
+        groups = [kept for group in groups if (kept := _without(group, options.leave_out))]
+    return [replace(best, copies=tuple(rest)) if rest else best for best, *rest in groups]
 
 
 def _is_itself(match: Match, query: Origin | Entry | None) -> bool:
     if isinstance(query, Entry):
         return match.key == query.key
-    return query is not None and (match.name, match.path) == (query.name, query.path)
+    return query is not None and match.name == query.name and match.path == query.path
 
 
 def _without(group: list[Match], origins: list[Origin]) -> list[Match]:

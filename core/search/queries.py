@@ -47,7 +47,7 @@ class Match(Entry):
 
     @classmethod
     def of(cls, entry: Entry, score: float) -> "Match":
-        """A frozen dataclass sets its fields one by one, which is slow for a million matches."""
+        """Copies the fields all at once, as `copy.copy` does: `__init__` takes thrice as long."""
         match = object.__new__(cls)
         vars(match).update(vars(entry), score=score, copies=())
         return match

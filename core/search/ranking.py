@@ -19,6 +19,7 @@ MAX_GAP, _MAX_GAP_SHARE = 0.15, 0.35
 _NEIGHBOURS = 4.0
 _ONE_SIDED = 0.3
 _SPREAD = 0.8
+_OWN_HEAT_DROPPED = 0.7
 _OWN_SCORE = 0.3
 _TRUSTED_SCORES = (0.35, 0.55)
 
@@ -77,16 +78,20 @@ def _diffuse(pairs: Array) -> Array:
     # A model kept in five formats is one node, or it would be its own only neighbour.
     first_copies = (pairs >= _COPY).argmax(axis=1)
     kept, node_of = np.unique(first_copies, return_inverse=True)
-    pairs, count = pairs[np.ix_(kept, kept)], len(kept)
-    pull = np.empty_like(pairs)
-    by_place = np.exp(-np.arange(count) / _NEIGHBOURS)
-    # Far places get none at all, which also keeps denormal numbers out of the solve.
-    np.put_along_axis(pull, np.argsort(-pairs, axis=1), by_place * (by_place > 1e-6), axis=1)
+    if (count := len(kept)) < len(pairs):
+        pairs = pairs[np.ix_(kept, kept)]
+    # A node's weight for another falls with that one's rank among its neighbours. Cutting it off
+    # keeps denormal numbers, which are slow, out of the inverse.
+    by_rank = np.exp(-np.arange(count) / _NEIGHBOURS)
+    by_rank = by_rank[by_rank > 1e-6]
+    pull = np.zeros_like(pairs)
+    np.put_along_axis(pull, np.argsort(-pairs, axis=1)[:, : len(by_rank)], by_rank, axis=1)
     edges = (np.sqrt(pull * pull.T) + _ONE_SIDED * (pull + pull.T) / 2) * pairs.clip(0) ** 3
     np.fill_diagonal(edges, 0)
     scale = (edges.sum(axis=1) + 1e-6) ** -0.5
-    stay = np.eye(count, dtype=pairs.dtype)
-    heat = np.linalg.inv(stay - _SPREAD * edges * scale * scale[:, None]) - 0.7 * stay
+    identity = np.eye(count, dtype=pairs.dtype)
+    heat = np.linalg.inv(identity - _SPREAD * edges * scale * scale[:, None])
+    heat -= _OWN_HEAT_DROPPED * identity
     heat = np.sqrt(heat.clip(0))
     heat /= np.linalg.norm(heat, axis=1, keepdims=True)
     return (heat @ heat[0])[node_of]

@@ -57,15 +57,18 @@ class Reader:
         """The ascending ids of the `count` nearest assets to each vector of a descriptor."""
         count = min(count, 2 * int(np.count_nonzero(passing)))
         found = [self.cache.nearest(kind, one[None], count, passing)[0] for kind, one in wanted]
-        return np.setdiff1d(np.concatenate([[-1], *found]), [-1])
+        ids = np.concatenate([np.zeros(0, np.int64), *found])
+        return np.unique(ids[ids >= 0])
 
     def vectors(self, query: Vectors, ids: Array) -> Vectors:
         vectors = {kind: self._rows(kind, ids, len(query[kind])) for kind in query}
-        # A row of copies stands here as one of them, if that is more like the query.
+        # An asset that is several copies of a shape counts as that shape, if it scores better so.
         lead, wanted = next(iter(query.items()))
         singles = self._rows(of_single(lead), ids, len(wanted))
         nearer = np.flatnonzero(singles @ wanted > vectors[lead] @ wanted)
-        for kind in query if len(nearer) else ():
+        if not len(nearer):
+            return vectors
+        for kind in query:
             rows = vectors[kind] = vectors[kind].copy()
             rows[nearer] = load_vectors(self.store, of_single(kind), ids[nearer], len(query[kind]))
         return vectors

@@ -19,6 +19,11 @@ def json_of(value: object) -> str:
     return json.dumps(value, default=_plain_value)
 
 
+def json_members(value: dict[str, Any]) -> str:
+    """A JSON object without its braces, so that more members can follow."""
+    return json_of(value)[1:-1]
+
+
 def _plain_value(value: object) -> object:
     return vars(value) if is_dataclass(value) else str(value)
 

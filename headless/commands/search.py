@@ -1,6 +1,9 @@
 import argparse
 import sys
+from collections.abc import Sequence
 from dataclasses import fields
+from functools import lru_cache
+from operator import itemgetter
 
 from ...core.errors import LookalikeError
 from ...core.search.queries import Entry, Filters, Match
@@ -11,7 +14,8 @@ from ..places import absolute
 from . import options, output
 
 _ANSWER_KEYS = ("query", "name", "left_out", "is_weak", "note")
-_ENTRIES_KEPT = 20_000
+_ENTRY_KEYS = [field.name for field in fields(Entry)]
+_entry_values = itemgetter(*_ENTRY_KEYS)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +60,8 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.usage_error("give a FILE or --words")
     given = {field.name: getattr(arguments, field.name) for field in fields(Filters)}
     filters = Filters(**{name: value for name, value in given.items() if value is not None})
-    drawn, failed, show = [], False, _Emitter() if arguments.json else _print
+    show = _emit if arguments.json else _print
+    drawn, failed = [], False
     with Searcher(arguments.index, blender=arguments.blender) as searcher:
         if arguments.sheet:
             sheet = searcher.check_sheet(arguments.sheet)
@@ -81,28 +86,27 @@ def run(arguments: argparse.Namespace) -> int:
     return output.SOME_FAILED if failed else 0
 
 
-class _Emitter:
-    """A batch finds the same assets again and again, so each is turned into JSON only once."""
+def _emit(answer: Answer) -> None:
+    line = {name: getattr(answer, name) for name in _ANSWER_KEYS}
+    if answer.error:
+        line["error"] = answer.error
+    print(f'{{{output.json_members(line)}, "results": {_json_of(answer.results)}}}', flush=True)
 
-    def __init__(self) -> None:
-        self._written: dict[object, str] = {}
 
-    def __call__(self, answer: Answer) -> None:
-        line = {name: getattr(answer, name) for name in _ANSWER_KEYS}
-        head = output.json_of(line | {"error": answer.error} if answer.error else line)
-        results = ", ".join(map(self._match, answer.results))
-        print(f'{head[:-1]}, "results": [{results}]}}', flush=True)
+def _json_of(matches: Sequence[Match]) -> str:
+    """The same text as `output.json_of` gives, several times faster."""
+    objects = [
+        f'{{{_entry_members(_entry_values(vars(match)))}, "score": {match.score}, '
+        f'"copies": {_json_of(match.copies) if match.copies else "[]"}}}'
+        for match in matches
+    ]
+    return f"[{', '.join(objects)}]"
 
-    def _match(self, match: Match) -> str:
-        if len(self._written) > _ENTRIES_KEPT:
-            self._written.clear()
-        if (
-            identity := (match.path, match.id, match.key, match.size, match.tags)
-        ) not in self._written:
-            entry = {field.name: getattr(match, field.name) for field in fields(Entry)}
-            self._written[identity] = output.json_of(entry)[:-1]
-        copies = output.json_of(match.copies) if match.copies else "[]"
-        return f'{self._written[identity]}, "score": {match.score}, "copies": {copies}}}'
+
+@lru_cache(20_000)
+def _entry_members(values: tuple) -> str:
+    """A batch finds the same assets again and again, and only their scores differ."""
+    return output.json_members(dict(zip(_ENTRY_KEYS, values, strict=True)))
 
 
 def _title(match: Match) -> str:

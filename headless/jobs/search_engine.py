@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ...core.assets import Fault, Reading, Version, display_name, version_of
+from ...core.assets import Fault, Reading, Version, display_name
 from ...core.choosing.rules import Rules
 from ...core.descriptors.table import LOOK, SIGHTED, measure
 from ...core.errors import LookalikeError, UnusableFileError, cannot_be_opened
 from ...core.formats.formats import format_of
 from ...core.geometry.mesh import checked_mesh
 from ...core.geometry.standing import scene_hints
-from ...core.index.files import load_asset, recall_reading
+from ...core.index.files import current_version, load_asset, recall_reading
 from ...core.index.libraries import library_of, list_libraries
 from ...core.index.models import index_models, sound_models
 from ...core.index.store import Store
@@ -215,7 +215,7 @@ def _recall(query: FileQuery | StoredQuery, store: Store, limits: Limits) -> Out
             if id := current_id(store, query.entry):
                 return Outcome.of(Reading([load_asset(store, id)]))
     file = as_file(query)
-    version = _version_or_fault(file.path, limits)
+    version = _version_or_fault(file.path, store, limits)
     if isinstance(version, Fault):
         return Outcome(faults=[version])
     with store.consistent():
@@ -230,11 +230,11 @@ def _recall(query: FileQuery | StoredQuery, store: Store, limits: Limits) -> Out
     return Outcome.of(Reading(assets)) if assets else None
 
 
-def _version_or_fault(path: Path, limits: Limits) -> Version | Fault:
+def _version_or_fault(path: Path, store: Store, limits: Limits) -> Version | Fault:
     try:
         format_of(path)
         limits.check_file_size(path.stat().st_size)
-        return version_of(path)
+        return current_version(store, path)
     except UnusableFileError as error:
         return Fault(str(error))
     except OSError as error:

@@ -10,13 +10,17 @@ from hypothesis import strategies as st
 from PIL import Image
 from shapes import KINDS, add_object, chair, command, lamp, moved, obj_text, other_model, run, save
 
+from lookalike.core.assets import version_of
 from lookalike.core.descriptors.both import combine
 from lookalike.core.formats.off import write_off
 from lookalike.core.geometry.mesh import Y_TO_Z
+from lookalike.core.index import files
 from lookalike.core.learning import metrics
 from lookalike.core.search.ranking import MAX_GAP, rank
 from lookalike.core.search.sources import leave_one_out
 from lookalike.headless import api
+from lookalike.headless.commands import output
+from lookalike.headless.commands.search import _json_of
 
 
 @pytest.fixture(scope="module")
@@ -226,3 +230,20 @@ def test_versions_and_exports_are_folded_on_request(own):
         ("chair1", 0),
         ("chair2", 0),
     ]
+
+
+def test_a_batchs_json_is_that_of_its_matches(searcher, library):
+    first, second, third = next(searcher.search(library / "lamp" / "lamp0.off", 3)).results
+    matches = [first, replace(first, catalog='Zoë\'s "lamps"'), replace(second, copies=(third,))]
+    assert _json_of(matches) == output.json_of(matches)
+
+
+def test_an_indexed_query_is_hashed_only_once_it_has_changed(own, monkeypatch):
+    root, index = own
+    hashed = []
+    monkeypatch.setattr(files, "version_of", lambda path: hashed.append(path) or version_of(path))
+    query = root / "lamp" / "lamp0.off"
+    with api.Searcher(index) as searcher:
+        assert (names(searcher, query, 1), hashed) == (["lamp0"], [])
+        shutil.copyfile(root / "table" / "table1.off", query)
+        assert ("table1" in names(searcher, query, 2), hashed) == (True, [query])
