@@ -114,7 +114,22 @@ def search_words(reader, texts):
     return statistics.median(times[1:]), found[1:]
 
 
-def search(source, folder, count):
+def text_network_seconds():
+    senses, times = Senses(), []
+    for text in ["warm", *WORDS]:
+        started = time.monotonic()
+        senses.word_vectors([text])
+        times.append(time.monotonic() - started)
+    return statistics.median(times[1:])
+
+
+def recall(scores, ids, found):
+    """The share of each row's ten best ids that were found."""
+    best = ids[np.argpartition(-scores, 10)[:, :10]]
+    return np.mean([np.isin(a, b).mean() for a, b in zip(best, found, strict=True)])
+
+
+def search(source, folder, count, with_recall):
     queries, ids = shape_queries(source), np.arange(1, count + 1)
     started = time.monotonic()
     reader = Reader(read_store(folder / "index"))
@@ -128,29 +143,30 @@ def search(source, folder, count):
             (ids % 7 == 0) & (ids % 1000 <= 99),
         ),
     }
-    found, times = {label: [] for label in cases}, {label: [] for label in cases}
+    found = {label: [] for label in cases}
     for label, (filters, _) in cases.items():
+        times = []
         for row in range(QUERIES):
             query = {kind: rows[row] for kind, rows in queries.items()}
             started = time.monotonic()
             with reader.store.consistent():
                 find_matches([(reader, query)], Options(filters=filters))
-            times[label].append(time.monotonic() - started)
+            times.append(time.monotonic() - started)
             plain = find_matches([(reader, query)], Options(rerank=False, filters=filters))
             found[label].append([match.id for match in plain])
+        print(f"{label}: {1000 * statistics.median(times):.0f} ms")
     seconds, by_looks = search_words(reader, UNWRITTEN)
-    print(
-        f"words that are in a seventh of the names: {1000 * search_words(reader, WORDS)[0]:.0f} ms"
-    )
+    print(f"words that are in no name: {1000 * seconds:.0f} ms")
+    seconds, _ = search_words(reader, WORDS)
+    print(f"words that are in a seventh of the names: {1000 * seconds:.0f} ms")
     print(f"memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
-    scores, looks = exact_scores(source, count, UNWRITTEN)
-    best = ids[np.argpartition(-looks, 10)[:, :10]]
-    recall = np.mean([np.isin(a, b).mean() for a, b in zip(best, by_looks, strict=True)])
-    print(f"words that are in no name: {1000 * seconds:.0f} ms, recall@10 {recall:.3f}")
-    for label, (_, passing) in cases.items():
-        exact = [ids[passing][np.argpartition(-row[passing], 10)[:10]] for row in scores]
-        recall = np.mean([np.isin(a, b).mean() for a, b in zip(exact, found[label], strict=True)])
-        print(f"{label}: {1000 * statistics.median(times[label]):.0f} ms, recall@10 {recall:.3f}")
+    print(f"the text network's part of those: {1000 * text_network_seconds():.0f} ms")
+    if with_recall:
+        scores, looks = exact_scores(source, count, UNWRITTEN)
+        print(f"recall@10, words that are in no name: {recall(looks, ids, by_looks):.3f}")
+        for label, (_, passing) in cases.items():
+            share = recall(scores[:, passing], ids[passing], found[label])
+            print(f"recall@10, {label}: {share:.3f}")
 
 
 def rescan(source, folder, count):
@@ -173,15 +189,19 @@ def rescan(source, folder, count):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("index", type=Path, help="a real index")
-    parser.add_argument("scratch", type=Path, help="a folder with room for 12 GB")
+    parser.add_argument("scratch", type=Path, help="a folder with 12 GB free; its index is reused")
     parser.add_argument("--assets", type=int, default=1_000_000, help=f"a multiple of {BATCH}")
+    parser.add_argument("--quick", action="store_true", help="leave out recall and the rescan")
     given = parser.parse_args()
     source, scratch = given.index.resolve(), given.scratch.resolve()
     steps = [] if (scratch / "index").exists() else [(build, given.assets)]
+    steps.append((search, given.assets, not given.quick))
+    if not given.quick:
+        steps.append((rescan, given.assets // 10))
     # A process for each step, so that the memory of one does not count against the next.
-    for step, count in [*steps, (search, given.assets), (rescan, given.assets // 10)]:
+    for step, *more in steps:
         process = multiprocessing.get_context("spawn").Process(
-            target=step, args=(source, scratch, count)
+            target=step, args=(source, scratch, *more)
         )
         process.start()
         process.join()

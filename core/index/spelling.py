@@ -7,6 +7,7 @@ new format that writes the words again.
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -97,6 +98,7 @@ def _pairs(run: str) -> list[str]:
     return [first + second for first, second in pairwise(run)]
 
 
+@lru_cache(256)
 def _forms(word: str) -> set[str]:
     """The word in the singular and the plural. Stemming would also join "universe" to others."""
     guesses = [word[:-1], word[:-2], word[:-3] + "y", word[:-3] + "f", word[:-3] + "fe"]

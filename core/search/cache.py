@@ -17,6 +17,7 @@ from ..index.folder import cache_files
 from ..index.store import Store
 from ..index.vectors import load_vectors, stack_vectors
 from .columns import Columns
+from .padding import index_of_width, is_clustered, padded, rows_of_width
 
 # From this many assets on, vectors are clustered and kept as bytes.
 CLUSTER_FROM = 50_000
@@ -26,7 +27,7 @@ _BATCH = 20_000
 
 
 class SearchCache:
-    """An asset has none, one or two vectors in a faiss index, so each has its vectors' rows."""
+    """An asset may have 0, 1 or 2 vectors in a faiss index. `_rows` maps each to its asset."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -38,6 +39,8 @@ class SearchCache:
         self.columns = Columns()
         self._vectors: dict[str, Any] = {}
         self._rows: dict[str, Array] = {}
+        # Without padding, as they are saved.
+        self._widths: dict[str, int] = {}
 
     def refresh(self) -> None:
         """Catch up with the store. Call it within `Store.consistent`."""
@@ -62,19 +65,19 @@ class SearchCache:
         index = self._vectors[kind]
         bits = np.packbits(passing, bitorder="little")
         selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
-        if hasattr(index, "nlist"):
+        if is_clustered(index):
             share = max(scanned, 20 * count) / passed
             probes = min(index.nlist, math.ceil(index.nlist * share))
             options = faiss.SearchParametersIVF(sel=selector, nprobe=probes)
         else:
             options = faiss.SearchParameters(sel=selector)
-        _, rows = index.search(queries, count, params=options)
+        _, rows = index.search(rows_of_width(queries, index.d), count, params=options)
         return np.where(rows >= 0, self.columns.ids[own_rows[rows]], -1)
 
     def save(self) -> None:
         """Write a cache of the whole store, and retire older ones. Only for the index's writer."""
         with self._store.consistent():
-            # What cannot be checked must not be given a checksum now.
+            # A cache without checksums may be damaged, so it is built anew and not loaded.
             if not has_checksums(self._store):
                 self._token = self._store.setting("cache")
             self.refresh()
@@ -85,7 +88,8 @@ class SearchCache:
         for kind, index in self._vectors.items():
             # Python opens the file because faiss cannot open non-ASCII paths on Windows.
             with self._path(f"{kind}.faiss").open("wb") as file:
-                faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+                unpadded = index_of_width(index, self._widths[kind])
+                faiss.write_index(unpadded, faiss.PyCallbackIOWriter(file.write))
         rows = {
             f"rows of {kind}": self._rows.get(kind, np.zeros(0, np.int32)) for kind in self._kinds()
         }
@@ -121,14 +125,18 @@ class SearchCache:
                 # Up to format 2, the names were among the columns.
                 arrays = {name: saved[name] for name in saved if name != "names"}
             every_row = np.arange(len(arrays["ids"]), dtype=np.int32)
-            vectors, rows = {}, {}
-            for kind in self._kinds():
+            vectors, rows, widths = {}, {}, {}
+            # Padding makes a copy. With the looks first, which are widest, the peak stays low.
+            for kind in reversed(self._kinds()):
                 rows[kind] = arrays.pop(f"rows of {kind}", every_row)
                 if len(rows[kind]):
                     with self._path(f"{kind}.faiss").open("rb") as file:
                         vectors[kind] = faiss.read_index(faiss.PyCallbackIOReader(file.read))
+                    widths[kind] = vectors[kind].d
+                    vectors[kind] = padded(vectors[kind])
             if all(index.ntotal == len(rows[kind]) for kind, index in vectors.items()):
                 self.columns, self._vectors, self._rows = Columns(**arrays), vectors, rows
+                self._widths = widths
 
     def _has_outgrown(self) -> bool:
         living = np.count_nonzero(self.columns.alive)
@@ -148,8 +156,10 @@ class SearchCache:
         while batch := rows.fetchmany(_BATCH):
             ids, vectors = stack_vectors(batch)
             if kind not in self._vectors:
-                self._vectors[kind] = self._new_index(kind, vectors.shape[1])
-            self._vectors[kind].add(vectors)
+                self._widths[kind] = vectors.shape[1]
+                self._vectors[kind] = padded(self._new_index(kind, vectors.shape[1]))
+            index = self._vectors[kind]
+            index.add(rows_of_width(vectors, index.d))
             places.append(np.searchsorted(self.columns.ids, ids).astype(np.int32))
         self._rows[kind] = np.concatenate(places)
 

@@ -63,21 +63,27 @@ class Looking:
             wanted.append((LOOK, _STRETCH * self.model.towards(query[PICTURE])))
         ids, vectors = self.reader.nearest(wanted, count, passing), {}
         if WRITTEN in query:
-            known = self.reader.cache.columns.ids
-            found = worded(self.store, self.text, passing=known[passing])
-            ids = np.union1d(ids, found.ids[:count])
-            if len(found.ids) > count:
-                # Of a thousand assets that are all called "chair", the likeliest have to be there.
-                best = found.ids[found.strengths >= found.strengths[count]]
-                ids = np.union1d(ids, self.reader.nearest(wanted, count, np.isin(known, best)))
-            strengths = np.zeros(known.max(initial=0) + 1, np.float32)
-            strengths[found.ids] = np.where(found.is_exact, _EXACT, found.strengths)
-            vectors[WRITTEN] = strengths[ids, None]
+            ids, vectors[WRITTEN] = self._with_worded(ids, wanted, count, passing)
         if self.model:
             vectors[SEEN] = load_vectors(self.store, LOOK, ids, LOOK_WIDTH)
             if PICTURE in query:
                 vectors[PICTURE] = self.model.for_pictures(vectors[SEEN])
         return ids, vectors | (self.reader.vectors(shape, ids) if shape else {})
+
+    def _with_worded(
+        self, ids: Array, wanted: list[tuple[str, Array]], count: int, passing: Array
+    ) -> tuple[Array, Array]:
+        """`ids` and the best assets that have the text's words, with their (n, 1) strengths."""
+        known = self.reader.cache.columns.ids
+        found = worded(self.store, self.text, passing=known[passing])
+        by_id = np.zeros(self.reader.cache.columns.last_id + 1, np.float32)
+        by_id[found.ids] = np.where(found.is_exact, _EXACT, found.strengths)
+        ids = np.union1d(ids, found.ids[:count])
+        if len(found.ids) > count:
+            # Of a thousand assets that are all called "chair", the likeliest have to be there.
+            are_best = by_id[known] >= np.float32(found.strengths[count])
+            ids = np.union1d(ids, self.reader.nearest(wanted, count, are_best))
+        return ids, by_id[ids, None]
 
 
 def combined(of_shape: Callable[..., Array]) -> Callable[..., Array]:

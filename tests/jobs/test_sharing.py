@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import faiss
 import numpy as np
 import pytest
 from shapes import chair, other_model, run
@@ -105,7 +106,8 @@ def test_migrating_is_explicit_and_the_old_model_serves_meanwhile(own, tmp_path)
 def test_a_clustered_index_agrees_with_exact_search(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "CLUSTER_FROM", 1000)
     random = np.random.default_rng(0)
-    vectors = random.normal(size=(40, 32)).repeat(50, axis=0) + random.normal(size=(2000, 32)) / 2
+    # A width that has to be padded.
+    vectors = random.normal(size=(40, 30)).repeat(50, axis=0) + random.normal(size=(2000, 30)) / 2
     vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
     with write_store(tmp_path) as store:
 
@@ -124,6 +126,9 @@ def test_a_clustered_index_agrees_with_exact_search(tmp_path, monkeypatch):
         store.set_setting("models", {"shape": ""})
         add(range(1900))
         cache.SearchCache(store).save()
+        # Earlier releases read the file too, and pad no query.
+        (saved,) = tmp_path.glob("cache-*.faiss")
+        assert faiss.deserialize_index(np.fromfile(saved, np.uint8)).d == 30
         # The saved cache has neither these nor the replacements of the first hundred.
         add([*range(1900, 2000), *range(100)])
         reader = Reader(store)
