@@ -13,6 +13,7 @@ from ..assets import display_name
 from ..choosing.rules import LeftOut
 from ..descriptors.table import of_single
 from ..errors import IndexFolderError
+from ..files import is_storable
 from ..geometry.mesh import Array
 from ..index import cache_files
 from ..index.folder import DATABASE, POINTER
@@ -153,15 +154,17 @@ def current_id(store: Store, entry: Entry) -> int:
 
 
 def ids_in_file(store: Store, path: Path) -> list[int]:
+    """Links are followed only as far as it takes: an indexed link has assets of its own."""
     libraries = list_libraries(store)
-    for form in (path, path.parent.resolve() / path.name):
-        if library := library_of(libraries, form):
+    for form in (path, path.parent.resolve() / path.name, path.resolve()):
+        if (library := library_of(libraries, form)) and is_storable(str(form)):
             rows = store.sql.execute(
                 "SELECT assets.id FROM files JOIN assets ON file = files.id "
                 "WHERE library = ? AND path = ? ORDER BY name",
-                (library.id, form.relative_to(library.root).as_posix()),
-            )
-            return [id for (id,) in rows]
+                (library.id, library.relative(form)),
+            ).fetchall()
+            if rows:
+                return [id for (id,) in rows]
     return []
 
 

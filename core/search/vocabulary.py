@@ -11,7 +11,7 @@ from ..index.spelling import split_words, wanted_words
 
 VOCABULARY = SHIPPED / "vocabulary"
 GROUPS = ("things", "materials", "styles")
-MAX_TAGS, _MAX_BYTES = 20_000, 4_000_000
+MAX_TAGS, _MAX_BYTES, _MAX_LINE = 20_000, 4_000_000, 20_000
 # Blender's primitives, and what artists call any stand-in.
 _MEANINGLESS = """
     cube box plane sphere uv icosphere cylinder cone torus circle grid monkey curve text mesh object
@@ -29,8 +29,12 @@ def read_vocabulary(path: Path) -> list[str]:
     if "\ufffd" in text or "\0" in text:
         raise LookalikeError(f"{path} is not UTF-8 text; save it as that, with a tag on each line")
     tags: dict[str, str] = {}
-    # A spreadsheet's column comes with quotes, and with a separator for each empty cell beside it.
-    for number, row in enumerate(csv.reader(text.splitlines(), skipinitialspace=True), 1):
+    for number, line in enumerate(text.splitlines(), 1):
+        if len(line) > _MAX_LINE:
+            raise LookalikeError(f"{path}, line {number} is too long for a tag")
+        # A spreadsheet's column has quotes, and a separator for each empty cell beside it. Lines
+        # are parsed one by one, or a quote that is never closed would swallow all that follow.
+        (row,) = csv.reader([line], skipinitialspace=True)
         cells = list(filter(None, (" ".join(cell.split()).strip("; ") for cell in row)))
         if len(cells) > 1 or ";" in "".join(cells):
             raise LookalikeError(f"{path}, line {number}: put each tag on a line of its own")

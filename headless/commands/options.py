@@ -15,7 +15,9 @@ def positive(text: str) -> int:
 
 
 def whole(text: str) -> int:
-    return 0 if text == "0" else positive(text)
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number of 0 or more")
+    return int(text)
 
 
 def amount(text: str) -> float:
@@ -30,7 +32,7 @@ def ending(suffix: str) -> Callable[[str], Path]:
     def output_file(text: str) -> Path:
         if Path(text).suffix.lower() != suffix:
             raise argparse.ArgumentTypeError(f"'{text}' does not end in {suffix}")
-        return Path(text)
+        return Path(text).expanduser()
 
     return output_file
 

@@ -18,7 +18,7 @@ from ...core.models.default_models import named_models, with_defaults
 from ...core.models.model_folder import model_files
 from ...core.models.text_model import SHIPPED_TEXT, text_model_files, text_model_folder
 from ...core.search.vocabulary import VOCABULARY
-from ..places import PathLike, absolute, absolute_all
+from ..places import PathLike, absolute, absolute_all, listed
 from .extension_wheels import PLATFORMS, fetch_wheels
 
 _FOLDERS = ("blender_addon", "bpy_render", "core", "headless")
@@ -50,11 +50,11 @@ def this_platform() -> str:
 
 
 def build_extensions(
-    out: PathLike, platforms: Iterable[str] = (), models: PathLike | Iterable[PathLike] = ()
+    out: PathLike, platforms: str | Iterable[str] = (), models: PathLike | Iterable[PathLike] = ()
 ) -> Iterator[tuple[Path, str]]:
     """A zip for each platform, by default this one. Wheels are downloaded with pip, once."""
     paths = {}
-    for target in list(platforms) or [this_platform()]:
+    for target in listed(platforms) or [this_platform()]:
         if target not in PLATFORMS:
             raise LookalikeError(f"no zip for {target}; choose from {', '.join(PLATFORMS)}")
         path = paths[target] = absolute(out) / f"lookalike-{VERSION}-{target}.zip"
@@ -79,13 +79,8 @@ def write_zip(path: Path, target: str, models: dict[str, Path], wheels: list[Pat
         zip.writestr("__init__.py", _ENTRY)
         code = [file for folder in _FOLDERS for file in sorted((ROOT / folder).rglob("*.py"))]
         licences = sorted((SHIPPED / "licences").iterdir())
-        for file in [
-            *code,
-            WEIGHTS,
-            SHIPPED / "NOTICE.txt",
-            *licences,
-            *sorted(VOCABULARY.iterdir()),
-        ]:
+        vocabulary = sorted(VOCABULARY.iterdir())
+        for file in [*code, WEIGHTS, SHIPPED / "NOTICE.txt", *licences, *vocabulary]:
             zip.write(file, file.relative_to(ROOT))
         for kind, folder in models.items():
             for name in model_files(folder):

@@ -18,7 +18,7 @@ from ...core.index.units import check_unit, state_unit
 from ...core.limits import Limits
 from ...core.models.default_models import named_models
 from ...core.search.reader import save_cache
-from ..places import PathLike, absolute_all, index_folder
+from ..places import PathLike, absolute_all, index_folder, listed
 from ..process.launch import Blender
 from ..workers.pool import LocalPool, Pool
 from .index_plan import IndexReport, Plan
@@ -33,10 +33,10 @@ def index_folders(
     jobs: int | None = None,
     blender: PathLike | None = None,
     scheduler: str | None = None,
-    exclude: list[str] | None = None,
-    split: list[str] | None = None,
-    leave_out: list[str] | None = None,
-    keep: list[str] | None = None,
+    exclude: str | Iterable[str] | None = None,
+    split: str | Iterable[str] | None = None,
+    leave_out: str | Iterable[str] | None = None,
+    keep: str | Iterable[str] | None = None,
     unit: str | None = None,
     limits: Limits | None = None,
     retry: bool = False,
@@ -55,10 +55,13 @@ def index_folders(
     roots, place = _outermost(wanted), index_folder(index)
     named, host = named_models(absolute_all(models)), Blender.find(blender)
     limits = limits or Limits()
-    given = {"exclude": exclude, "split": split}
-    patterns = {name: tidy_patterns(one) for name, one in given.items() if one is not None}
-    given = {"leave_out": leave_out, "keep": keep}
-    patterns |= {name: list(filter(None, one)) for name, one in given.items() if one is not None}
+    patterns = {}
+    for name, given in (("exclude", exclude), ("split", split)):
+        if given is not None:
+            patterns[name] = tidy_patterns(listed(given))
+    for name, given in (("leave_out", leave_out), ("keep", keep)):
+        if given is not None:
+            patterns[name] = [pattern for pattern in listed(given) if pattern]
     _check_folders(roots, place)
     if unit is not None:
         check_unit(unit)

@@ -73,7 +73,7 @@ class Searcher:
 
         Without `files`, each of the `words` is a query. With them, the words steer each.
         """
-        texts = [words] if isinstance(words, str) else list(words)
+        texts = listed(words)
         queries = list(map(_query, [files] if isinstance(files, Asked) else files))
         options = Options(k, by, rerank, filters or Filters(), fold)
         if queries:

@@ -18,7 +18,7 @@ from ...core.search.queries import Entry, Origin, Tag
 from ...core.search.reader import Reader, current_id, ids_in_file, load_entries
 from ...core.search.suggesting import TagList, suggest
 from ...core.search.vocabulary import read_vocabulary
-from ..places import PathLike, absolute, absolute_all, index_folder
+from ..places import PathLike, absolute, as_named, index_folder, listed
 from .search_engine import Engine, Inquiry
 from .search_senses import NO_LOOKS, Senses, look_model_of
 
@@ -48,7 +48,7 @@ def list_tags(
         if words and not look_model_of(store):
             raise LookalikeError(NO_LOOKS)
         studio = TagList(words, Senses().word_vectors(words)) if words else None
-        ids = _chosen(store, absolute_all(files))
+        ids = _chosen(store, [as_named(one) for one in listed(files)])
         for start in range(0, len(ids), _BATCH):
             # A lock for each batch lets a run of `index` go on meanwhile.
             with store.consistent():
@@ -69,7 +69,7 @@ def edit_tags(
     given = [assets] if isinstance(assets, PathLike | Entry) else list(assets)
     with closing(read_store(index_folder(index))) as store:
         entries = [one for one in given if isinstance(one, Entry)]
-        if files := [absolute(one) for one in given if not isinstance(one, Entry)]:
+        if files := [as_named(one) for one in given if not isinstance(one, Entry)]:
             entries += load_entries(store, _chosen(store, files))
         edited.edit_tags(store, [entry.key for entry in entries], add, remove)
 
@@ -143,7 +143,8 @@ def _tags_in(store: Store, entries: list[Entry], studio: TagList | None = None) 
     if model := look_model_of(store):
         looks = load_vectors(store, LOOK, np.array([one.id for one in entries]), LOOK_WIDTH)
         suggested = suggest(model, looks, studio)
-    edits, found = edited.user_tags(store, [one.key for one in entries]), []
+    edits = edited.user_tags(store, [one.key for one in entries])
+    found = []
     for entry, more in zip(entries, suggested, strict=True):
         given = set(map(edited.tag_identity, entry.tags))
         more = [one for one in more if edited.tag_identity(one.tag) not in given]

@@ -135,6 +135,8 @@ def _own_measure(named: dict[str, Path]) -> str:
 
 
 def _chosen(dataset: DataSet, split: str | None, prefer_test: bool) -> DataSet:
+    if split not in (None, "all", "test"):
+        raise LookalikeError("split must be one of: all, test")
     test = [path for path in dataset.files if dataset.is_test(path)]
     if split == "test" and not test:
         raise LookalikeError(f"{dataset.root} has no test folders")

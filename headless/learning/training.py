@@ -50,6 +50,8 @@ def train_mlvcnn(
 
     `up` is "z" if all the shapes stand along Z, "any" if not, and "auto" to look at them.
     """
+    if up not in ("auto", "z", "any"):
+        raise LookalikeError("up must be one of: auto, z, any")
     settings, workshop = settings or TrainSettings(), workshop or Workshop()
     dataset, folder = find_dataset(absolute(data)), check_model_output(absolute(out), "shape")
     if settings.per_class:

@@ -57,6 +57,13 @@ def test_pictures_that_cannot_be_made_are_refused_before_any_work(library, tmp_p
     assert list(tmp_path.iterdir()) == [own]
 
 
+def test_an_unknown_split_or_up_is_refused(library, tmp_path):
+    with pytest.raises(api.LookalikeError, match="split must be"):
+        api.evaluate(library, split="train")
+    with pytest.raises(api.LookalikeError, match="up must be"):
+        api.train_mlvcnn(library, tmp_path, up="y")
+
+
 def test_examples_come_from_different_classes_that_have_something_to_find():
     labels = np.array([*"aabbbc"])
     rankings = np.array([np.delete(np.arange(6), row) for row in range(6)])

@@ -73,3 +73,8 @@ def test_windows_gets_the_runtime_that_blender_can_load_and_the_package_allows_i
         assert "onnxruntime==1.20.1" in packages
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert "onnxruntime>=1.20.1" in project["dependencies"]
+
+
+def test_one_platform_need_not_be_in_a_list(tmp_path):
+    with pytest.raises(api.LookalikeError, match="no zip for amiga;"):
+        next(api.build_extensions(tmp_path, "amiga"))

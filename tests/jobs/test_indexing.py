@@ -122,6 +122,17 @@ def test_exclude_and_split_are_remembered(own, scene):
     assert counts(api.index_folders(root, index, exclude=[], split=[])) == (4, 1, 5, 1)
 
 
+def test_one_pattern_need_not_be_in_a_list(own):
+    root, index = own
+    assert counts(api.index_folders(root, index, exclude="*0.off")) == (0, 0, 6, 3)
+
+
+def test_a_library_is_not_moved_to_a_name_that_cannot_be_stored(own, tmp_path):
+    root, index = own
+    with pytest.raises(api.LookalikeError, match="not valid UTF-8"):
+        api.move_library(root, root.rename(tmp_path / "caf\udce9"), index)
+
+
 def test_assets_are_never_written_to(own, scene):
     root, index = own
     add_object("chair", chair())

@@ -10,6 +10,7 @@ from shapes import chair, contents, other_model, run
 from lookalike.core.formats.off import write_off
 from lookalike.core.outputs import check_model_output, check_output
 from lookalike.headless import api
+from lookalike.headless.commands import options
 
 
 def plant(folder, *names):
@@ -17,6 +18,11 @@ def plant(folder, *names):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text('{"shot": "precious"}')
     return {folder / name: b'{"shot": "precious"}' for name in names}
+
+
+def test_an_output_may_be_named_from_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert options.ending(".csv")("~/report.csv") == tmp_path / "report.csv"
 
 
 def test_an_index_shares_its_folder_with_the_users_files(own, tmp_path):

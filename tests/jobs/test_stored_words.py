@@ -162,6 +162,22 @@ def test_a_tag_given_before_a_move_is_recognised_is_kept(store):
     assert entries(store)["Couch"].tags == ("before",)
 
 
+def test_a_linked_file_is_tagged_by_the_name_that_it_is_indexed_under(store, tmp_path):
+    root = tmp_path / "projects" / "town"
+    (tmp_path / "elsewhere").mkdir()
+    root.mkdir(parents=True)
+    (root / "cars").symlink_to(tmp_path / "elsewhere")
+    (root / "Car.obj").symlink_to(root / "Sofa.obj")
+    (tmp_path / "shortcut.obj").symlink_to(root / "Cardboard_Box.obj")
+    named = [root / "cars" / "Wheel.obj", root / "Car.obj", tmp_path / "shortcut.obj"]
+    api.edit_tags(named, store.folder, add="mine")
+    assert entries(store, "mine").keys() == {"Wheel", "Car", "Cardboard_Box"}
+    listed = [one.name for one in api.list_tags(store.folder, files=named)]
+    assert listed == ["Wheel", "Car", "Cardboard_Box"]
+    with pytest.raises(api.LookalikeError, match="no asset of"):
+        api.edit_tags(root / "caf\udce9.obj", store.folder, add="mine")
+
+
 def test_a_users_tags_lie_over_the_publishers(own, tmp_path, monkeypatch):
     monkeypatch.setenv("LOOKALIKE_HOME", str(tmp_path / "home"))
     _, index = own

@@ -180,6 +180,7 @@ def test_peoples_tags_come_first_and_outlast_a_migration(outdated):
         ("café\nbar".encode("latin-1"), "UTF-8"),
         (b"a\nchair, table", "line 2"),
         (b"chair;table", "line 1"),
+        pytest.param(b"x" * 200_000, "too long", id="one long line"),
     ],
 )
 def test_a_bad_vocabulary_is_refused(tmp_path, content, cause):
@@ -207,6 +208,11 @@ def test_a_name_helps_only_if_it_means_something(name, words):
 def test_a_vocabulary_may_be_a_spreadsheets_column(tmp_path):
     (tmp_path / "tags.csv").write_text('chair,,\r\n,,\r\n"table, round",,\r\nlamp;;', "utf-8-sig")
     assert read_vocabulary(tmp_path / "tags.csv") == ["chair", "table, round", "lamp"]
+
+
+def test_an_open_quote_does_not_swallow_the_tags_after_it(tmp_path):
+    (tmp_path / "tags.txt").write_text('"old chair\ntable\n12" pipe')
+    assert read_vocabulary(tmp_path / "tags.txt") == ["old chair", "table", '12" pipe']
 
 
 def test_a_common_name_does_not_hide_the_best_of_its_bearers(props, tmp_path, monkeypatch):
