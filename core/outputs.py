@@ -20,6 +20,7 @@ CHECKPOINT, CURVES, METRICS = "checkpoint.safetensors", "curves.png", "metrics.j
 CONFUSION, EVENTS, LOG = "confusion.png", "tensorboard", "lookalike.log"
 LOG_MARK = "# Training with Lookalike"
 TAGS_HEADER = ["name", "path", "tag", "score", "source"]
+# What a spreadsheet would take for a formula, a number, a truth value or a date.
 _NOT_TEXT = re.compile(
     r"\s|[=+\-@'.(#$\d]|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d+$",
     re.IGNORECASE,
@@ -72,6 +73,7 @@ def check_model_output(folder: Path, kind: str) -> Path:
         _refuse_unless(_is_picture, folder / CURVES)
         _refuse_unless(_is_picture, folder / CONFUSION)
         _refuse_unless(_is_metrics, folder / METRICS)
+    # A safetensors file starts with its metadata as JSON, and ours holds "notes" of the run.
     _refuse_unless(lambda path: rb'"notes":"{\"run\"' in read_part(path), folder / CHECKPOINT)
     return folder
 

@@ -9,13 +9,14 @@ from pathlib import Path
 from ..formats.formats import FORMATS
 from .libraries import Library
 from .scan import Scan, is_within
+from .store import Store
 
 CONFIRM = "if they are really gone, confirm with --allow-removals"
 
 
 @dataclass(frozen=True)
 class Layout:
-    """A library's folders as last seen: where other disks begin, and each one's file number."""
+    """A library's folders as last seen: where other disks begin, and each one's inode number."""
 
     mounts: dict[str, str] = field(default_factory=dict)
     numbers: dict[str, int] = field(default_factory=dict)
@@ -26,6 +27,21 @@ class Layout:
             return None, self.numbers.get(folder)
         disk, number = self.mounts[folder].split(":")
         return int(disk), int(number)
+
+
+def folder_numbers(store: Store, library: Library) -> dict[str, int]:
+    """The `numbers` of the library's `Layout`."""
+    return dict(store.setting(_numbers_setting(library), {}))
+
+
+def save_folder_numbers(store: Store, library: Library, numbers: dict[str, int]) -> None:
+    """The caller commits."""
+    if numbers != folder_numbers(store, library):
+        store.set_setting(_numbers_setting(library), numbers)
+
+
+def _numbers_setting(library: Library) -> str:
+    return f"folders of {library.id}"
 
 
 def folders_above(path: str) -> Iterator[str]:
@@ -55,12 +71,12 @@ def doubtful_folders(
             doubts[folder] = "it is missing"
             continue
         if folder in survivors:
-            # Old copies may lie under a mount point.
+            # Some files are there, but they may be old copies that the mounted disk used to hide.
             is_unmounted = is_another and disk not in (None, _disk_of(library.root / folder))
         elif not folder or disk not in (None, _disk_of((library.root / folder).parent)):
             is_unmounted = is_bare or is_another
         else:
-            # A folder of the same disk that was bound here leaves an empty one, but not the same.
+            # A bind mount from the same disk that has gone leaves an empty folder of another inode.
             is_unmounted = is_bare and is_another
         if is_unmounted:
             doubts[folder] = "it looks unmounted"
@@ -68,7 +84,7 @@ def doubtful_folders(
 
 
 def may_be_offline(path: Path) -> bool:
-    """False if a missing file has left its like behind, which an outage would not do."""
+    """False if a missing file's folder still holds models, or files of its type."""
     with suppress(OSError), os.scandir(path.parent) as entries:
         suffixes = (Path(entry.name).suffix.lower() for entry in entries)
         return path.is_symlink() or {*FORMATS, path.suffix.lower()}.isdisjoint(suffixes)

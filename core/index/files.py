@@ -215,6 +215,7 @@ def save_file(
         "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (library.id, path, *record, revision_of(path), library.state.rules.identity),
     ).lastrowid
+    assert file
     for asset in reading.assets:
         facts = asset.facts
         id = store.sql.execute(
@@ -235,17 +236,18 @@ def save_file(
                 _storable(facts.description),
             ),
         ).lastrowid
+        assert id
         store.sql.execute("INSERT INTO unsettled VALUES (?)", (id,))
-        _save_descriptors(store, id or 0, asset)
-        _save_thumbnail(store, id or 0, asset.thumbnail)
-    apply_unit(store, library, file or 0, path)
+        _save_descriptors(store, id, asset)
+        _save_thumbnail(store, id, asset.thumbnail)
+    apply_unit(store, library, file, path)
     save_words(store.sql, "file = ?", file)
 
 
 def add_descriptors(store: Store, record: FileRecord, assets: list[Asset]) -> None:
     """Give the stored assets of an unchanged file more descriptors. The caller commits.
 
-    One that comes with a thumbnail has been stood up anew.
+    An asset that comes with a thumbnail has a new up axis, so its size is saved too.
     """
     rows = store.sql.execute("SELECT kind, name, id FROM assets WHERE file = ?", (record.id,))
     ids = {(kind, name): id for kind, name, id in rows}

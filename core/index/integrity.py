@@ -3,7 +3,6 @@
 import sqlite3
 import tempfile
 import zlib
-from collections import deque
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -44,7 +43,8 @@ def database_damage(store: Store) -> str:
                 return "its tables are garbled"
         # Reading a row is what finds text that cannot be decoded.
         for table in ("files", "assets", "libraries"):
-            deque(store.sql.execute(f"SELECT * FROM main.{table}"), 0)
+            for _ in store.sql.execute(f"SELECT * FROM main.{table}"):
+                pass
         for _, value in store.sql.execute("SELECT name, value FROM settings"):
             store.parse(value)
         for (state,) in store.sql.execute("SELECT state FROM libraries"):
@@ -140,6 +140,7 @@ def _is_picture(image: bytes, checksum: int | None) -> bool:
     if not isinstance(image, bytes):
         return False
     if checksum is None:
+        # Format 1 has no checksums. A WebP file's header gives the length of what follows it.
         return len(image) == 8 + int.from_bytes(image[4:8], "little") and _ZEROS not in image
     return zlib.crc32(image) == checksum
 

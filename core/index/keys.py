@@ -67,7 +67,8 @@ def settle_keys(store: Store) -> None:
         may_inherit = len(twins) > 1 and not all(
             os.path.lexists(roots[i] / path) for i, path in twins
         )
-        _give(store, asset, _new_key() if asset.key in taken else asset.key, not may_inherit)
+        key = _new_key() if asset.key in taken else asset.key
+        _give(store, asset, key, is_final=not may_inherit)
 
 
 def _note_renaming(store: Store, former: str, key: str) -> None:

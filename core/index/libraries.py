@@ -12,7 +12,8 @@ from ..files import fingerprint, replacing, user_folder
 from .store import Store
 from .words import save_words
 
-_WITNESSES = 16
+# So many of a library's files are looked for, to tell where it is mounted.
+_FILES_TRIED = 16
 
 
 @dataclass
@@ -90,7 +91,7 @@ def _local_root(store: Store, id: int, root: str) -> Path:
         return store.found_roots[id]
     # Beside a copy of the published folder there may be any other folder, so files are looked for.
     nearby = Path(os.path.normpath(store.published / store.nearby.get(str(id), root)))
-    rows = store.sql.execute("SELECT path FROM files WHERE library = ? LIMIT ?", (id, _WITNESSES))
+    rows = store.sql.execute("SELECT path FROM files WHERE library = ? LIMIT ?", (id, _FILES_TRIED))
     names = [name for (name,) in rows]
     counts = {
         place: sum(os.path.isfile(place / name) for name in names) if os.path.isdir(place) else 0

@@ -28,7 +28,7 @@ class Scan:
     """Paths are relative to the library.
 
     `unreachable` folders exist but cannot be listed. `missing` ones were expected, as where a
-    link leads nowhere. `numbers` has the file number of each folder that was listed.
+    link leads nowhere. `numbers` has the inode number of each folder that was listed.
     """
 
     stamps: dict[str, str] = field(default_factory=dict)

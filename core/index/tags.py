@@ -96,7 +96,8 @@ def edit_tags(
         with FileLock(path.with_suffix(".lock"), timeout=10):
             with store.consistent():
                 given = [keys] if isinstance(keys, str) else keys
-                lasting = (dict(zip(given, given, strict=True)) | _renamed(store, given)).values()
+                renamed = _renamed(store, given)
+                lasting = [renamed.get(key, key) for key in given]
                 edit = {key: {"tags": changes, "place": _place_of(store, key)} for key in lasting}
                 records = _merged(store, _parse(path, _read(path)), edit)
             with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:

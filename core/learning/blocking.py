@@ -144,14 +144,16 @@ def _primitives() -> list[tuple[Callable[..., Array], Array]]:
     cylinder = lathed([1, 1], ends)
     box = np.array(list(itertools.product(ends, repeat=3)))
     gable = np.where(box[:, 2:] > 0, box * [0, 1, 1], box)
+    cone, pot = lathed([1, 0], ends), lathed([0.6, 1], ends)
+    ball = lathed(np.sin(arc), np.cos(arc) / 2)
     return [
-        (lambda x, y, z: x < 1, box),
+        (lambda x, y, z: np.True_, box),
         (lambda x, y, z: x**2 + y**2 < 0.25, cylinder),
         (lambda x, y, z: y**2 + z**2 < 0.25, cylinder[:, [2, 0, 1]]),
         (lambda x, y, z: x**2 + z**2 < 0.25, cylinder[:, [1, 2, 0]]),
-        (lambda x, y, z: np.hypot(x, y) < (0.5 - z) / 2, lathed([1, 0], ends)),
-        (lambda x, y, z: np.hypot(x, y) < 0.4 + z / 5, lathed([0.6, 1], ends)),
-        (lambda x, y, z: x**2 + y**2 + z**2 < 0.25, lathed(np.sin(arc), np.cos(arc) / 2)),
+        (lambda x, y, z: np.hypot(x, y) < (0.5 - z) / 2, cone),
+        (lambda x, y, z: np.hypot(x, y) < 0.4 + z / 5, pot),
+        (lambda x, y, z: x**2 + y**2 + z**2 < 0.25, ball),
         (lambda x, y, z: np.abs(x) < (0.5 - z) / 2, gable),
         (lambda x, y, z: np.abs(y) < (0.5 - z) / 2, gable[:, [1, 0, 2]]),
     ]

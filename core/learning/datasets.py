@@ -38,7 +38,8 @@ class DataSet:
         if self.listed:
             number = re.search(r"\d+", path.stem)
             return self.listed.get(int(number[0]), "") if number else ""
-        return "".join(self._folders(path)[self.class_depth :][:1])
+        folders = self._folders(path)
+        return folders[self.class_depth] if len(folders) > self.class_depth else ""
 
     def is_test(self, path: Path) -> bool:
         return "test" in map(_split_name, self._folders(path))
@@ -93,7 +94,8 @@ def find_dataset(root: Path) -> DataSet:
         with suppress(LookalikeError):
             return find_dataset(root / min(tops))
     # Beside other classes, "train" is the vehicle.
-    depth = int("" not in splits or {"train", "test"} <= splits)
+    are_splits_on_top = "" not in splits or {"train", "test"} <= splits
+    depth = 1 if are_splits_on_top else 0
     dataset = DataSet(root, files, {}, read_classification(lists[0]) if lists else {}, depth)
     if len(set(map(dataset.label, files)) - {""}) < 2:
         raise LookalikeError(f"{root} must hold a folder for each class, and at least two of them")
@@ -142,4 +144,4 @@ def hold_out(labels: list[str], seed: int) -> Array:
         members = random.permutation(np.flatnonzero(names == name))
         if len(members) >= 4:
             held[members[: max(2, round(_VALIDATION_SHARE * len(members)))]] = True
-    return held & can_be_measured(names[held].tolist())
+    return held if can_be_measured(names[held].tolist()) else np.zeros_like(held)

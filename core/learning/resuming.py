@@ -63,7 +63,10 @@ def check_resumable(folder: Path, identity: Identity, epochs: int) -> None:
     ]
     if changes:
         raise _refusal(folder, f"is of a run with {'; '.join(dict.fromkeys(changes))}")
-    if (begun := len(notes["history"]) + bool(notes["losses"])) > epochs:
+    begun = len(notes["history"])
+    if notes["losses"]:  # These are of an epoch that is not finished.
+        begun += 1
+    if begun > epochs:
         raise past_its_end(folder, begun, epochs)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ..geometry.mesh import Array
-from ..outputs import SOFTWARE, writing_output
+from .plots import drawing_figure
 
 _MOST_CLASSES_WITH_COUNTS = 25
 
@@ -32,19 +32,15 @@ def confusion(labels: Array, guesses: Array, classes: int) -> Array:
 
 
 def save_confusion(counts: Array, names: list[str], title: str, out: Path) -> None:
-    from matplotlib.figure import Figure
-
     side, places = min(40, 3.5 + 0.3 * len(names)), range(len(names))
-    figure = Figure(figsize=(side, side), layout="constrained")
-    axes = figure.add_subplot(title=title, xlabel="taken for", ylabel="class")
-    shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
-    # The root lets a few mistakes show.
-    axes.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)
-    axes.set_xticks(places, names, rotation=90, parse_math=False)
-    axes.set_yticks(places, names, parse_math=False)
-    if len(names) <= _MOST_CLASSES_WITH_COUNTS:
-        for row, column in np.argwhere(counts).tolist():
-            colour = "white" if shares[row, column] > 0.4 else "black"
-            axes.text(column, row, counts[row, column], color=colour, ha="center", va="center")
-    with writing_output(out, ".png") as partial:
-        figure.savefig(partial, format="png", dpi=110, metadata={"Software": SOFTWARE})
+    with drawing_figure(out, side, side) as figure:
+        axes = figure.add_subplot(title=title, xlabel="taken for", ylabel="class")
+        shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
+        # The square root lets a few mistakes show.
+        axes.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)
+        axes.set_xticks(places, names, rotation=90, parse_math=False)
+        axes.set_yticks(places, names, parse_math=False)
+        if len(names) <= _MOST_CLASSES_WITH_COUNTS:
+            for row, column in np.argwhere(counts).tolist():
+                colour = "white" if shares[row, column] > 0.4 else "black"
+                axes.text(column, row, counts[row, column], color=colour, ha="center", va="center")

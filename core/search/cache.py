@@ -113,7 +113,7 @@ class SearchCache:
 
     def _load(self) -> None:
         self._clear()
-        # One without checksums is worth the risk only where building it again would take long.
+        # A cache without checksums is used only if building it again would take long.
         if has_checksums(self._store):
             if not is_intact(self._store):
                 return

@@ -23,14 +23,17 @@ SEEN, WRITTEN, PICTURE = "seen", "written", "picture"
 WEAK_WORDS, WEAK_PICTURE = 0.37, 0.3
 # The likenesses of words and a look that score 0 and 1.
 _UNRELATED, _PLAIN_MATCH = 0.06, 0.25
+# Scores above this are compressed, so that they stay below 1 and keep their order.
 _SQUEEZED_FROM = 0.95
 # An asset that has all the words in its name closes this share of the gap to 1.
 NAMED = 0.6
+# The strength of an exact name. That of all other wordings is from 0 to 1.
 _EXACT = 2.0
 _WORDS_SHARE = 0.5
-# Those that fit both halves of a query need not be among the very best for either.
+# The shortlist's length when words steer: what fits both parts need not be best for either.
 _STEERED_DEPTH = 1000
-# Words lie far from all pictures. Stretched, a vector picks faiss's clusters by direction alone.
+# Text vectors lie far from all looks. A query scaled by this picks clusters by inner product,
+# although faiss goes by L2 distance.
 _STRETCH = 100
 
 

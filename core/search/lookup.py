@@ -63,7 +63,7 @@ class Lookup:
         return np.array(ids, np.int64)
 
     def _ids(self, rows: str, *values: object) -> Array:
-        """One text is many times quicker to fetch than a row an asset."""
+        """Fetching the ids as one string is many times faster than as a row each."""
         query = f"SELECT group_concat(id, ' ') FROM (SELECT rowid AS id FROM {rows})"
         (text,) = self._store.sql.execute(query, values).fetchone()
         return np.fromstring(text or "", np.int64, sep=" ")

@@ -14,7 +14,7 @@ from .reader import load_entries
 from .sources import Indexed, Ranking, search
 from .tiles import fold
 
-# So many copies may score as well as the query's own entry.
+# At least this many are ranked, since the query's own entry may tie with its copies.
 _MANY_COPIES = 50
 
 

@@ -16,11 +16,17 @@ _COPY = 0.975
 # no more than this share of the better one.
 MAX_GAP, _MAX_GAP_SHARE = 0.15, 0.35
 
+# An edge's weight falls by a factor of e for every so many ranks among a node's neighbours.
 _NEIGHBOURS = 4.0
+# The weight of an edge that only one of its nodes ranks highly.
 _ONE_SIDED = 0.3
+# The share of heat that each step of diffusion passes on.
 _SPREAD = 0.8
+# So much of a node's initial heat is taken off, or it would outweigh that of its neighbours.
 _OWN_HEAT_DROPPED = 0.7
+# The weight of an asset's own score beside the diffusion.
 _OWN_SCORE = 0.3
+# Diffusion counts not at all if the best match scores the first of these, and fully at the second.
 _TRUSTED_SCORES = (0.35, 0.55)
 
 
@@ -80,8 +86,7 @@ def _diffuse(pairs: Array) -> Array:
     kept, node_of = np.unique(first_copies, return_inverse=True)
     if (count := len(kept)) < len(pairs):
         pairs = pairs[np.ix_(kept, kept)]
-    # A node's weight for another falls with that one's rank among its neighbours. Cutting it off
-    # keeps denormal numbers, which are slow, out of the inverse.
+    # Cutting the weights off keeps denormal numbers, which are slow, out of the inverse.
     by_rank = np.exp(-np.arange(count) / _NEIGHBOURS)
     by_rank = by_rank[by_rank > 1e-6]
     pull = np.zeros_like(pairs)

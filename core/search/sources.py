@@ -60,6 +60,7 @@ def search(
         pools.setdefault(models, []).append((place, ids, vectors))
     if refusals and not pools:
         raise refusals[0]
+    # Each pool's places, ids, scores and sort keys. The empty first row serves if there is no pool.
     columns = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0))]
     for pool in pools.values():
         query = asked[pool[0][0]][1]

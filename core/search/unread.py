@@ -54,7 +54,7 @@ def _matches(store: Store, library: Library, text: str, count: int) -> list[Matc
         path: 1.0 if "".join(split_words(PurePosixPath(path).stem)) == exact else NAMED
         for path in sorted(still_unread(store, library, paths))
     }
-    # With room for the formats of each.
+    # More than `count`, since folding joins the formats of a model.
     best = sorted(scores, key=lambda path: -scores[path])[: 8 * count]
     return [_match(library, path, scores[path]) for path in best]
 

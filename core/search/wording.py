@@ -46,6 +46,7 @@ def worded(
         points += earned
     full = _OWN * max(1, len(wanted))
     if wanted_words(text):
+        # The exact name outranks all that merely have the words.
         points[lookup.having([whole_name_term(text)])] = full + 1
     ids = np.flatnonzero(points) if passing is None else passing[points[passing] > 0]
     ids = ids[np.argsort(full + 1 - points[ids], kind="stable")[:limit]]
@@ -60,6 +61,9 @@ def telling_words(text: str) -> list[set[str]]:
 
 def named(store: Store, text: str, ids: Array) -> Array:
     """For each of `ids`, whether its name and tags have every word and pattern in `text`."""
+    # Punctuation between words is passed over, but by itself it is no asset's word.
+    if "*" not in text and not wanted_words(text):
+        return np.zeros(len(ids), bool)
     lookup, passing = Lookup.of(store), np.ones(len(ids), bool)
     for part in text.split():
         if "*" in part:
@@ -68,8 +72,7 @@ def named(store: Store, text: str, ids: Array) -> Array:
             found = [lookup.having(forms) for forms in wanted_words(part).values()]
         for some in found:
             passing &= np.isin(ids, some, kind="table")
-    # Punctuation between words is passed over, but by itself it is no asset's word.
-    return passing & bool("*" in text or wanted_words(text))
+    return passing
 
 
 def _catalog_words(store: Store) -> list[tuple[str, set[str]]]:

@@ -47,6 +47,6 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         output.emit({"matrix": matrix.tolist()})
     else:
-        for row in matrix.round(9) + 0.0:
-            print(" ".join(f"{value:16.9f}" for value in row))
+        for row in matrix:
+            print(" ".join(f"{value:z16.9f}" for value in row))
     return 0

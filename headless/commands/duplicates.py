@@ -3,7 +3,7 @@ import sys
 
 from ...core.outputs import check_output
 from ..jobs.duplicates import Group, find_duplicates
-from ..jobs.duplicates_reports import heading, remarks, write_csv, write_html
+from ..jobs.duplicates_reports import heading, remarks, saved_at, write_csv, write_html
 from . import options, output
 
 
@@ -50,6 +50,6 @@ def run(arguments: argparse.Namespace) -> int:
 def _print_group(number: int, group: Group) -> None:
     print(f"{number}. {heading(group)}")
     for one in group.assets:
-        saved = one.modified[:16].replace("T", " ")
+        saved = saved_at(one)
         print(output.plain(f"  {one.name}  {one.triangles:,} triangles  {saved}  {one.path}"))
         output.print_table([(f"{title}:", text) for title, text in remarks(one).items()], " " * 6)

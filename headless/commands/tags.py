@@ -1,6 +1,5 @@
 import argparse
 import sys
-from collections.abc import Iterable, Iterator
 
 from ..jobs.tags import Tagged, edit_tags, list_tags, write_tags
 from . import options, output
@@ -29,21 +28,19 @@ def run(arguments: argparse.Namespace) -> int:
             arguments.usage_error("name the files whose tags are to change")
         edit_tags(arguments.files, arguments.index, add=arguments.add, remove=arguments.remove)
     assets = list_tags(arguments.index, files=arguments.files, vocabulary=arguments.vocabulary)
-    shown = _shown(assets, arguments.json)
     if arguments.csv:
+        shown = (_show(asset, arguments.json) for asset in assets)
         print(f"Spreadsheet: {write_tags(shown, arguments.csv)}", file=sys.stderr)
-    for _ in shown:
-        pass
+    else:
+        for asset in assets:
+            _show(asset, arguments.json)
     return 0
 
 
-def _shown(assets: Iterable[Tagged], as_json: bool) -> Iterator[Tagged]:
-    for asset in assets:
-        if as_json:
-            output.emit(vars(asset))
-        else:
-            tags = (
-                one.tag if one.score == 1 else f"{one.tag} ({one.score:.0%})" for one in asset.tags
-            )
-            print(output.plain(f"{asset.name}: {', '.join(tags) or '-'}  [{asset.path}]"))
-        yield asset
+def _show(asset: Tagged, as_json: bool) -> Tagged:
+    if as_json:
+        output.emit(vars(asset))
+    else:
+        tags = (one.tag if one.score == 1 else f"{one.tag} ({one.score:.0%})" for one in asset.tags)
+        print(output.plain(f"{asset.name}: {', '.join(tags) or '-'}  [{asset.path}]"))
+    return asset

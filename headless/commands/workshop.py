@@ -45,9 +45,9 @@ def report(arguments: argparse.Namespace, job: Callable[[Workshop], dict[str, An
     output.print_failures(workshop.failed)
     shown = {name: round(v, 2) if isinstance(v, float) else v for name, v in metrics.items()}
     if arguments.json:
-        output.emit(
-            shown | {"failed": list(map(vars, workshop.failed))} if workshop.failed else shown
-        )
+        if workshop.failed:
+            shown["failed"] = workshop.failed
+        output.emit(shown)
     else:
         output.print_table([list(shown), list(shown.values())], indent="")
     return output.SOME_FAILED if workshop.failed else 0

@@ -53,12 +53,13 @@ def align(
     with ExitStack() as stack:
         # Blender starts with the first file, and two meshes need none.
         worker = cache(lambda: stack.enter_context(closing(Supervisor(Blender.find(blender)))))
-        moving, still = (
-            _given(one, axis)
-            if isinstance(one, MeshQuery)
-            else _imported(worker(), asset_file(one), its_name, axis, limits)
-            for one, its_name, axis in ((asset, name, up), (target, target_name, target_up))
-        )
+
+        def model(given: PathLike | MeshQuery, name: str | None, up: str) -> _Model:
+            if isinstance(given, MeshQuery):
+                return _given(given, up)
+            return _imported(worker(), asset_file(given), name, up, limits)
+
+        moving, still = model(asset, name, up), model(target, target_name, target_up)
     matrix = Aligner(moving.standing, *moving.habits).onto(still.standing, fit)
     return np.linalg.inv(still.matrix) @ matrix @ moving.matrix
 

@@ -48,7 +48,7 @@ def doctor(blender: PathLike | None = None) -> Iterator[Check]:
             continue
         try:
             folder = default_model(kind)
-            DESCRIPTORS[kind].load(folder, 1)
+            row.load(folder, 1)
         except LookalikeError as error:
             yield Check(f"{kind} model", False, remedy=str(error))
         else:

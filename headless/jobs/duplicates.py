@@ -86,7 +86,7 @@ def find_duplicates(
         reader = Reader(store)
         shapes = _Shapes(store, pool, comparer, Path(folder), limits or Limits(), progress)
         exact = Groups(lambda one, other: shapes.match(one, other, near=False))
-        # Many copies crowd out each other's other neighbours, so look again without them.
+        # Many copies fill each other's lists of neighbours, so look again without those grouped.
         while shapes.compare(similar_pairs(reader, exact.followers() | shapes.unusable), exact):
             pass
         close = Groups(lambda one, other: shapes.match(one, other, near=True))
@@ -120,7 +120,7 @@ class _Shapes:
         folder: Path,
         limits: Limits,
         progress: Progress,
-    ):
+    ) -> None:
         self._store, self._pool, self._comparer, self._folder = store, pool, comparer, folder
         self._limits, self._progress = limits, progress
         self.read: dict[int, _Read] = {}
@@ -156,19 +156,12 @@ class _Shapes:
             files[entry.path].append(entry)
         recipe = Recipe(["surface", "traits"])
         rules = {library.root: library.state.rules for library in list_libraries(self._store)}
-        jobs = (
-            (
-                path,
-                Job(
-                    str(path),
-                    recipe,
-                    self._limits,
-                    entries[0].kind != "file",
-                    rules[entries[0].library],
-                ),
-            )
-            for path, entries in files.items()
-        )
+
+        def job(entry: Entry) -> Job:
+            split = entry.kind != "file"
+            return Job(str(entry.path), recipe, self._limits, split, rules[entry.library])
+
+        jobs = ((path, job(entries[0])) for path, entries in files.items())
         self._progress(0, len(files))
         for done, (path, outcome) in enumerate(run_jobs(self._pool, jobs), 1):
             found = {(f.kind, display_name(f.name, path.name)): made for f, made in outcome.assets}
@@ -242,13 +235,13 @@ def _independent(store: Store, origins: dict[Entry, Trait]) -> list[Entry]:
     files = {entry: _identity(entry.path) for entry in origins}
     kept: list[Entry] = []
     taken: set[tuple[object, str]] = set()
-    for entry in sorted(
+    # Real files are preferred to links, and objects to collections.
+    preferred = sorted(
         origins, key=lambda one: (one.path != one.path.resolve(), one.kind != "object")
-    ):
-        parts = {
-            (files[entry], name)
-            for name in load_members(store, entry.id) or [entry.name * (entry.kind != "file")]
-        }
+    )
+    for entry in preferred:
+        own_name = "" if entry.kind == "file" else entry.name
+        parts = {(files[entry], name) for name in load_members(store, entry.id) or [own_name]}
         paths = origins[entry].files
         if not origins[entry].is_known:
             paths = asset_dependencies(store, entry.id, entry.path)

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable
+from datetime import datetime
 from html import escape
 from pathlib import Path
 
@@ -36,6 +37,10 @@ def heading(group: Group) -> str:
     if group.assets[0].identical_to and len({one.digest for one in group.assets}) == 1:
         return f"{TITLES[group.tier]}. The files are byte-identical"
     return f"{TITLES[group.tier]}. No other difference was found"
+
+
+def saved_at(copy: Copy) -> str:
+    return f"{datetime.fromisoformat(copy.modified):%Y-%m-%d %H:%M}"
 
 
 def remarks(copy: Copy, named: Callable[[Path], str] = str) -> dict[str, str]:
@@ -78,6 +83,6 @@ def _figure(copy: Copy, thumbnail: bytes) -> str:
     return (
         f'<figure><img alt="" src="data:image/webp;base64,{base64.b64encode(thumbnail).decode()}">'
         f"<figcaption><b>{escape(copy.name)}</b><small>{copy.triangles:,} triangles, {size}</small>"
-        f"<small>{copy.bytes:,} bytes, saved {copy.modified[:16].replace('T', ' ')}</small>"
+        f"<small>{copy.bytes:,} bytes, saved {saved_at(copy)}</small>"
         f"<small>{escape(str(copy.path))}</small><dl>{notes}</dl></figcaption></figure>"
     )

@@ -10,7 +10,14 @@ from ...core.choosing.rules import LeftOut
 from ...core.errors import cannot_be_opened
 from ...core.formats.catalogs import catalog_files_above, read_catalogs
 from ...core.index import files
-from ...core.index.absences import CONFIRM, Layout, doubtful_folders, folders_above
+from ...core.index.absences import (
+    CONFIRM,
+    Layout,
+    doubtful_folders,
+    folder_numbers,
+    folders_above,
+    save_folder_numbers,
+)
 from ...core.index.files import FileRecord
 from ...core.index.libraries import Library, save_state
 from ...core.index.scan import Scan, is_within, matcher, passed_over, scan_library
@@ -104,7 +111,7 @@ class Plan:
         self._libraries[library.id] = library
         records = files.list_files(self._store, library)
         names = files.asset_names(self._store, library)
-        before = Layout(library.state.mounts, self._store.setting(f"folders of {library.id}", {}))
+        before = Layout(library.state.mounts, folder_numbers(self._store, library))
         scan = scan_library(library, start, set(before.mounts))
         self.report.skipped = dict((Counter(self.report.skipped) + scan.skipped).most_common())
         is_split, rules = matcher(library.state.split), library.state.rules.identity
@@ -165,9 +172,9 @@ class Plan:
         away, kept = scan.unreachable.keys() | doubts.keys(), Counter[str]()
         for path in sorted(missing):
             known = names.get(records[path].id, [])
-            shelters = [folder for folder in folders_above(path) if folder in away]
-            if shelters and path not in unwanted:
-                kept[shelters[-1]] += len(known)
+            away_above = [folder for folder in folders_above(path) if folder in away]
+            if away_above and path not in unwanted:
+                kept[away_above[-1]] += len(known)
             else:
                 self.gone.append(Task(library, path, records[path], known))
         reasons = dict.fromkeys(scan.missing & {start}, "the folder is missing")
@@ -195,7 +202,7 @@ class Plan:
                 self.report.failed.append(Failure(source, reason))
 
     def _save_layout(self, library: Library, start: str, scan: Scan, away: set[str]) -> None:
-        """What stands in for a folder that is away must not be taken for it on the next run."""
+        """A folder that is away keeps its old record, or its bare mount point would replace it."""
 
         def is_seen(folder: str) -> bool:
             return is_within(folder, start) and away.isdisjoint([folder, *folders_above(folder)])
@@ -206,6 +213,5 @@ class Plan:
 
         library.state.mounts = merged(library.state.mounts, scan.mounts)
         save_state(self._store, library)
-        old = self._store.setting(f"folders of {library.id}", {})
-        if (numbers := merged(old, scan.numbers)) != old:
-            self._store.set_setting(f"folders of {library.id}", numbers)
+        numbers = merged(folder_numbers(self._store, library), scan.numbers)
+        save_folder_numbers(self._store, library, numbers)

@@ -71,16 +71,8 @@ class Update:
         def jobs() -> Iterator[tuple[_Work, Job]]:
             for task in _big_files_first(tasks, pool.size):
                 if work := self._work_for(task):
-                    yield (
-                        work,
-                        Job(
-                            str(task.location),
-                            recipe(work.lacks),
-                            self._limits,
-                            task.split,
-                            task.library.state.rules,
-                        ),
-                    )
+                    path, rules = str(task.location), task.library.state.rules
+                    yield work, Job(path, recipe(work.lacks), self._limits, task.split, rules)
                 else:
                     advance()
 
@@ -106,9 +98,8 @@ class Update:
             self._report.to_read.append(task.location)
             self._report.count_change(task.location, task.names, task.names or [""])
             lost = task.record.lost_needs(task.library.root) if task.record and task.names else []
-            if need := next(
-                (one for one in lost if one.suffix.lower() in {*FORMATS, ".bin"}), None
-            ):
+            if geometry := [one for one in lost if one.suffix.lower() in {*FORMATS, ".bin"}]:
+                need = geometry[0]
                 is_kept = may_be_offline(need) and not self._plan.allow_removals
                 fate = "would be kept" if is_kept else "would be removed"
                 reason = f"it uses {need}, which is missing; the assets that need that {fate}"
@@ -187,7 +178,9 @@ class Update:
             version = UNSETTLED
         faults = [self._judged(task, fault, version) for fault in reading.faults]
         passing = {fault.name for fault in faults if fault.passing}
-        if "" in passing and not reading.assets:
+        # A fault without a name is of the whole file.
+        is_file_passing = "" in passing
+        if is_file_passing and not reading.assets:
             self._report.failed.append(Failure(task.location, in_words(faults)))
             self._report.unchanged += len(task.names)
             return
@@ -196,7 +189,7 @@ class Update:
         kept = [
             asset
             for asset in old
-            if asset.facts.name not in fresh and not passing.isdisjoint([asset.facts.name, ""])
+            if asset.facts.name not in fresh and (is_file_passing or asset.facts.name in passing)
         ]
         reading = replace(reading, assets=reading.assets + kept, faults=faults)
         self._save(task, version, reading, "" if passing else self._plan.reader)

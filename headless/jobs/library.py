@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...core.errors import LookalikeError
 from ...core.files import is_storable
+from ...core.index.absences import save_folder_numbers
 from ...core.index.keys import settle_keys
 from ...core.index.libraries import Library, list_libraries, map_root, save_state
 from ...core.index.scan import NOT_STORABLE
@@ -19,7 +20,8 @@ def remove_library(folder: PathLike, index: PathLike | None = None) -> None:
     """Take a library out of the index. Its files are not touched."""
     with write_store(index_folder(index), create=False) as store:
         with store.sql:
-            save_unread(store, library := _find(store, folder), [])
+            library = _find(store, folder)
+            save_unread(store, library, [])
             store.sql.execute("DELETE FROM libraries WHERE id = ?", (library.id,))
             settle_keys(store)
         save_cache(store)
@@ -43,10 +45,10 @@ def move_library(folder: PathLike, to: PathLike, index: PathLike | None = None) 
             if overlaps and other.id != library.id:
                 raise LookalikeError(f"{root} overlaps the library {other.root}; remove that first")
         store.sql.execute("UPDATE libraries SET root = ? WHERE id = ?", (str(root), library.id))
-        # Its folders are other ones now, which must not look like stand-ins for a share.
+        # Its folders have other inodes now, which must not be taken for an unmounted share.
         library.state.mounts = {}
         save_state(store, library)
-        store.set_setting(f"folders of {library.id}", {})
+        save_folder_numbers(store, library, {})
 
 
 def _find(store: Store, folder: PathLike) -> Library:

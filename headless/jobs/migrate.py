@@ -50,7 +50,7 @@ def migrate(
             chosen = upgraded_models(old)
         else:
             chosen = named | with_defaults(named, named or DESCRIPTORS)
-        # What joined a model that is replaced does not join its successor unasked.
+        # A descriptor that joins a replaced model goes, unless the new model is joined by it too.
         unwanted = [
             kind
             for kind in old.keys() - chosen
@@ -67,7 +67,13 @@ def migrate(
             # A file that has changed meanwhile needs the descriptors that still serve, too.
             wanted = {kind: folder for kind, folder in old.items() if is_whole(folder)}
             wanted |= {staged_name(kind, folder): folder for kind, folder in new.items()}
-            plan = Plan(store, reader_identity(host, limits), wanted, True, allow_removals)
+            plan = Plan(
+                store,
+                reader_identity(host, limits),
+                wanted,
+                retry=True,
+                allow_removals=allow_removals,
+            )
             for library in list_libraries(store):
                 plan.add(library, "")
             if not allow_removals:

@@ -83,11 +83,9 @@ def shape_answers(
     path = None if isinstance(query, MeshQuery) else as_file(query).path
 
     def title(name: str) -> str:
-        return (
-            query.name
-            if isinstance(query, MeshQuery)
-            else display_name(name, str(path and path.name))
-        )
+        if isinstance(query, MeshQuery):
+            return query.name
+        return display_name(name, as_file(query).path.name)
 
     faults = dict.fromkeys(fault for _, outcome in described for fault in outcome.faults)
     answers = [Answer(path, title(fault.name), error=fault.reason) for fault in faults]
@@ -100,7 +98,7 @@ def shape_answers(
     }
     note = _note([reader for reader, _ in described]) if options.words else ""
     for sightings in assets.values():
-        # A row of copies is also asked as one of them.
+        # An asset that is several copies of a shape is also searched for as that shape.
         asked = [
             (reader, {kind: made[name_of(kind)] for kind in kinds[reader]})
             for name_of in (lambda kind: kind, of_single)
@@ -115,8 +113,9 @@ def shape_answers(
             results = senses.matches(asked, options.words, options)
         else:
             results = find_matches(asked, options, itself)
+        thumbnail = made.get("thumbnail", b"")
         answers.append(
-            Answer(path, name, results, "", made.get("thumbnail", b""), facts.left_out, note=note)
+            Answer(path, name, results, thumbnail=thumbnail, left_out=facts.left_out, note=note)
         )
     return answers
 

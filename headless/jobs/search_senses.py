@@ -84,7 +84,7 @@ class Senses:
             if text:
                 query = query | words_query(self._words(text) if model else None)
             sources.append((Looking(reader, model, text), query))
-        # Two assets have no words of their own, so their neighbours say nothing about these.
+        # Re-ranking compares assets with each other, which a score for words cannot do.
         options = replace(options, rerank=options.rerank and not text)
         return find_matches(sources, options, combine=combined(measure(options.by).combine))
 

@@ -52,7 +52,13 @@ def verify(
             _restore_models(store, named)
             if "database" in failed:
                 host, limits = Blender.find(blender), limits or Limits()
-                plan = Plan(store, reader_identity(host, limits), index_models(store), False, False)
+                plan = Plan(
+                    store,
+                    reader_identity(host, limits),
+                    index_models(store),
+                    retry=False,
+                    allow_removals=False,
+                )
                 for library in list_libraries(store):
                     plan.add(library, "")
                 # What is missing is for `index` to judge.

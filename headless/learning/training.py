@@ -34,7 +34,8 @@ from .workshop import Workshop, stack
 
 _LEAST_UNLABELLED = 8
 _UP_PROBES = 150
-# The guess is wrong for a good part of even a tidy set, and right by chance for a sixth.
+# A set stands along Z if so many of its shapes are guessed to. Even in a tidy set many guesses are
+# wrong, and chance gives a sixth.
 _STANDING_SHARE = 0.6
 
 

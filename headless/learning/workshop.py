@@ -48,9 +48,9 @@ _LOGGED_STEPS = 50
 class Workshop:
     """`progress` is told a stage, how much of it is done, and how much there is.
 
-    Before each step of training is told, `watch` gets the latest loss and validation scores.
-    `cache` holds what is made of each file, so that it is made once. `failed` collects the files
-    that could not be used.
+    At each step of training, and before `progress`, `watch` gets the latest loss and validation
+    scores. `cache` holds what is made of each file, so that it is made once. `failed` collects
+    the files that could not be used.
     """
 
     jobs: int | None = None
@@ -95,10 +95,8 @@ class Workshop:
             causes = "".join(f"; {one.path.name}: {one.reason}" for one in self.failed[:3])
             raise LookalikeError(f"{dataset.root} has fewer than two usable classes{causes}")
         assets = [asset for asset, label in zip(assets, labels, strict=True) if label]
-        labels, tests = (
-            list(filter(None, labels)),
-            sum(dataset.is_test(Path(a.path)) for a in assets),
-        )
+        labels = [label for label in labels if label]
+        tests = sum(dataset.is_test(Path(asset.path)) for asset in assets)
         self.note(
             f"{len(labels):,} shapes, {tests:,} of them in test folders, in {len(set(labels))} "
             f"classes: {textwrap.shorten(', '.join(sorted(set(labels))), 100)}"
