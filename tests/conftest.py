@@ -10,10 +10,15 @@ from io import BytesIO
 from pathlib import Path
 
 import pytest
+from huggingface_hub import constants as hub
 from hypothesis import settings
 
 RELEASES = {"0.1.0": "9a32579", "0.2.0": "9a681cc"}
 ROOT = Path(__file__).parents[1]
+
+# The hub's client overflows a system call with a time-out of over 24 days. Its pytest plugin has
+# read the environment by now, so the constant itself is changed.
+hub.HF_HUB_ETAG_TIMEOUT = min(hub.HF_HUB_ETAG_TIMEOUT, 86_400)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
