@@ -13,10 +13,11 @@ import numpy as np
 
 from ..assets import UNSETTLED, Asset, Facts, Needs, Reading, Version, in_words, version_of
 from ..choosing.rules import LeftOut, Rules
+from ..files import is_storable
 from ..formats.formats import revision_of
 from ..stamps import stamp_of
 from .keys import provisional_key
-from .libraries import Library, list_libraries
+from .libraries import Library, library_of, list_libraries
 from .store import Store
 from .units import apply_unit
 from .words import save_words
@@ -87,6 +88,20 @@ def lacking_descriptors(
         for (file,) in rows:
             lacking.setdefault(file, []).append(kind)
     return lacking
+
+
+def current_version(store: Store, path: Path) -> Version:
+    """A file that has not changed since it was indexed is not hashed again."""
+    stamp = stamp_of(path)
+    with store.consistent():
+        library = library_of(list_libraries(store), path)
+        row = None
+        if library and is_storable(str(path)):
+            row = store.sql.execute(
+                "SELECT digest FROM files WHERE library = ? AND path = ? AND stamp = ?",
+                (library.id, library.relative(path), stamp),
+            ).fetchone()
+    return Version(stamp, row[0]) if row else version_of(path)
 
 
 def recall_reading(
@@ -200,6 +215,7 @@ def save_file(
         "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (library.id, path, *record, revision_of(path), library.state.rules.identity),
     ).lastrowid
+    assert file
     for asset in reading.assets:
         facts = asset.facts
         id = store.sql.execute(
@@ -220,17 +236,18 @@ def save_file(
                 _storable(facts.description),
             ),
         ).lastrowid
+        assert id
         store.sql.execute("INSERT INTO unsettled VALUES (?)", (id,))
-        _save_descriptors(store, id or 0, asset)
-        _save_thumbnail(store, id or 0, asset.thumbnail)
-    apply_unit(store, library, file or 0, path)
+        _save_descriptors(store, id, asset)
+        _save_thumbnail(store, id, asset.thumbnail)
+    apply_unit(store, library, file, path)
     save_words(store.sql, "file = ?", file)
 
 
 def add_descriptors(store: Store, record: FileRecord, assets: list[Asset]) -> None:
     """Give the stored assets of an unchanged file more descriptors. The caller commits.
 
-    One that comes with a thumbnail has been stood up anew.
+    An asset that comes with a thumbnail has a new up axis, so its size is saved too.
     """
     rows = store.sql.execute("SELECT kind, name, id FROM assets WHERE file = ?", (record.id,))
     ids = {(kind, name): id for kind, name, id in rows}

@@ -23,14 +23,17 @@ SEEN, WRITTEN, PICTURE = "seen", "written", "picture"
 WEAK_WORDS, WEAK_PICTURE = 0.37, 0.3
 # The likenesses of words and a look that score 0 and 1.
 _UNRELATED, _PLAIN_MATCH = 0.06, 0.25
+# Scores above this are compressed, so that they stay below 1 and keep their order.
 _SQUEEZED_FROM = 0.95
 # An asset that has all the words in its name closes this share of the gap to 1.
 NAMED = 0.6
+# The strength of an exact name. That of all other wordings is from 0 to 1.
 _EXACT = 2.0
 _WORDS_SHARE = 0.5
-# Those that fit both halves of a query need not be among the very best for either.
+# The shortlist's length when words steer: what fits both parts need not be best for either.
 _STEERED_DEPTH = 1000
-# Words lie far from all pictures. Stretched, a vector picks faiss's clusters by direction alone.
+# Text vectors lie far from all looks. A query scaled by this picks clusters by inner product,
+# although faiss goes by L2 distance.
 _STRETCH = 100
 
 
@@ -63,21 +66,27 @@ class Looking:
             wanted.append((LOOK, _STRETCH * self.model.towards(query[PICTURE])))
         ids, vectors = self.reader.nearest(wanted, count, passing), {}
         if WRITTEN in query:
-            known = self.reader.cache.columns.ids
-            found = worded(self.store, self.text, passing=known[passing])
-            ids = np.union1d(ids, found.ids[:count])
-            if len(found.ids) > count:
-                # Of a thousand assets that are all called "chair", the likeliest have to be there.
-                best = found.ids[found.strengths >= found.strengths[count]]
-                ids = np.union1d(ids, self.reader.nearest(wanted, count, np.isin(known, best)))
-            strengths = np.zeros(known.max(initial=0) + 1, np.float32)
-            strengths[found.ids] = np.where(found.is_exact, _EXACT, found.strengths)
-            vectors[WRITTEN] = strengths[ids, None]
+            ids, vectors[WRITTEN] = self._with_worded(ids, wanted, count, passing)
         if self.model:
             vectors[SEEN] = load_vectors(self.store, LOOK, ids, LOOK_WIDTH)
             if PICTURE in query:
                 vectors[PICTURE] = self.model.for_pictures(vectors[SEEN])
         return ids, vectors | (self.reader.vectors(shape, ids) if shape else {})
+
+    def _with_worded(
+        self, ids: Array, wanted: list[tuple[str, Array]], count: int, passing: Array
+    ) -> tuple[Array, Array]:
+        """`ids` and the best assets that have the text's words, with their (n, 1) strengths."""
+        known = self.reader.cache.columns.ids
+        found = worded(self.store, self.text, passing=known[passing])
+        by_id = np.zeros(self.reader.cache.columns.last_id + 1, np.float32)
+        by_id[found.ids] = np.where(found.is_exact, _EXACT, found.strengths)
+        ids = np.union1d(ids, found.ids[:count])
+        if len(found.ids) > count:
+            # Of a thousand assets that are all called "chair", the likeliest have to be there.
+            are_best = by_id[known] >= np.float32(found.strengths[count])
+            ids = np.union1d(ids, self.reader.nearest(wanted, count, are_best))
+        return ids, by_id[ids, None]
 
 
 def combined(of_shape: Callable[..., Array]) -> Callable[..., Array]:

@@ -13,6 +13,7 @@ from ..assets import display_name
 from ..choosing.rules import LeftOut
 from ..descriptors.table import of_single
 from ..errors import IndexFolderError
+from ..files import is_storable
 from ..geometry.mesh import Array
 from ..index import cache_files
 from ..index.folder import DATABASE, POINTER
@@ -57,15 +58,18 @@ class Reader:
         """The ascending ids of the `count` nearest assets to each vector of a descriptor."""
         count = min(count, 2 * int(np.count_nonzero(passing)))
         found = [self.cache.nearest(kind, one[None], count, passing)[0] for kind, one in wanted]
-        return np.setdiff1d(np.concatenate([[-1], *found]), [-1])
+        ids = np.concatenate([np.zeros(0, np.int64), *found])
+        return np.unique(ids[ids >= 0])
 
     def vectors(self, query: Vectors, ids: Array) -> Vectors:
         vectors = {kind: self._rows(kind, ids, len(query[kind])) for kind in query}
-        # A row of copies stands here as one of them, if that is more like the query.
+        # An asset that is several copies of a shape counts as that shape, if it scores better so.
         lead, wanted = next(iter(query.items()))
         singles = self._rows(of_single(lead), ids, len(wanted))
         nearer = np.flatnonzero(singles @ wanted > vectors[lead] @ wanted)
-        for kind in query if len(nearer) else ():
+        if not len(nearer):
+            return vectors
+        for kind in query:
             rows = vectors[kind] = vectors[kind].copy()
             rows[nearer] = load_vectors(self.store, of_single(kind), ids[nearer], len(query[kind]))
         return vectors
@@ -150,15 +154,17 @@ def current_id(store: Store, entry: Entry) -> int:
 
 
 def ids_in_file(store: Store, path: Path) -> list[int]:
+    """Links are followed only as far as it takes: an indexed link has assets of its own."""
     libraries = list_libraries(store)
-    for form in (path, path.parent.resolve() / path.name):
-        if library := library_of(libraries, form):
+    for form in (path, path.parent.resolve() / path.name, path.resolve()):
+        if (library := library_of(libraries, form)) and is_storable(str(form)):
             rows = store.sql.execute(
                 "SELECT assets.id FROM files JOIN assets ON file = files.id "
                 "WHERE library = ? AND path = ? ORDER BY name",
-                (library.id, form.relative_to(library.root).as_posix()),
-            )
-            return [id for (id,) in rows]
+                (library.id, library.relative(form)),
+            ).fetchall()
+            if rows:
+                return [id for (id,) in rows]
     return []
 
 

@@ -4,8 +4,11 @@ from contextlib import closing
 from pathlib import Path
 
 from ...core.errors import LookalikeError
+from ...core.files import is_storable
+from ...core.index.absences import save_folder_numbers
 from ...core.index.keys import settle_keys
 from ...core.index.libraries import Library, list_libraries, map_root, save_state
+from ...core.index.scan import NOT_STORABLE
 from ...core.index.store import Store, read_store, write_store
 from ...core.index.unread import save_unread
 from ...core.search.columns import unknown
@@ -17,7 +20,8 @@ def remove_library(folder: PathLike, index: PathLike | None = None) -> None:
     """Take a library out of the index. Its files are not touched."""
     with write_store(index_folder(index), create=False) as store:
         with store.sql:
-            save_unread(store, library := _find(store, folder), [])
+            library = _find(store, folder)
+            save_unread(store, library, [])
             store.sql.execute("DELETE FROM libraries WHERE id = ?", (library.id,))
             settle_keys(store)
         save_cache(store)
@@ -28,6 +32,8 @@ def move_library(folder: PathLike, to: PathLike, index: PathLike | None = None) 
     place, root = index_folder(index), absolute(to)
     if not root.is_dir():
         raise LookalikeError(f"{root} is not a folder")
+    if not is_storable(str(root)):
+        raise LookalikeError(f"{root}: {NOT_STORABLE}")
     with closing(read_store(place)) as store:
         if store.published:
             map_root(store, _find(store, folder), root)
@@ -39,10 +45,10 @@ def move_library(folder: PathLike, to: PathLike, index: PathLike | None = None) 
             if overlaps and other.id != library.id:
                 raise LookalikeError(f"{root} overlaps the library {other.root}; remove that first")
         store.sql.execute("UPDATE libraries SET root = ? WHERE id = ?", (str(root), library.id))
-        # Its folders are other ones now, which must not look like stand-ins for a share.
+        # Its folders have other inodes now, which must not be taken for an unmounted share.
         library.state.mounts = {}
         save_state(store, library)
-        store.set_setting(f"folders of {library.id}", {})
+        save_folder_numbers(store, library, {})
 
 
 def _find(store: Store, folder: PathLike) -> Library:

@@ -34,7 +34,8 @@ from .workshop import Workshop, stack
 
 _LEAST_UNLABELLED = 8
 _UP_PROBES = 150
-# The guess is wrong for a good part of even a tidy set, and right by chance for a sixth.
+# A set stands along Z if so many of its shapes are guessed to. Even in a tidy set many guesses are
+# wrong, and chance gives a sixth.
 _STANDING_SHARE = 0.6
 
 
@@ -50,6 +51,8 @@ def train_mlvcnn(
 
     `up` is "z" if all the shapes stand along Z, "any" if not, and "auto" to look at them.
     """
+    if up not in ("auto", "z", "any"):
+        raise LookalikeError("up must be one of: auto, z, any")
     settings, workshop = settings or TrainSettings(), workshop or Workshop()
     dataset, folder = find_dataset(absolute(data)), check_model_output(absolute(out), "shape")
     if settings.per_class:
