@@ -36,11 +36,12 @@ class LookModel:
                 self.mean, self._projection = tables["mean"], tables["projection"]
         except (OSError, ValueError, KeyError) as error:
             raise ModelError(f"{folder / LOOK_TABLES} cannot be loaded: {error}") from error
+        self._things = self.tag_vectors[self.groups == "things"]
 
     def look(self, seen: Array, is_coloured: bool) -> Array:
         """(770,) from the sum of the network's unit vectors for an asset's pictures."""
         vector = unit(seen)
-        logits = SHARPNESS * self.tag_vectors[self.groups == "things"] @ vector
+        logits = SHARPNESS * (self._things @ vector)
         crowding = np.logaddexp.reduce(logits) / SHARPNESS - _USUAL_CROWDING
         return unit(np.r_[vector, crowding, _COLOUR_MARK if is_coloured else 0])
 

@@ -148,10 +148,15 @@ def _eight_bits(image: Image.Image) -> Image.Image:
     return grey
 
 
+def _channels(image: Image.Image) -> Array:
+    """(c, h, w). numpy is many times slower along the short last axis of (h, w, c)."""
+    return np.array(image.split())
+
+
 def _flatten(rgba: Array) -> Image.Image:
     """On white, or on grey if white would hide some of it."""
     image, alpha = Image.fromarray(rgba), rgba[..., 3]
-    white = alpha[rgba[..., :3].min(axis=2) >= _NEARLY_WHITE].sum() / max(alpha.sum(), 1)
+    white = alpha[_channels(image)[:3].min(axis=0) >= _NEARLY_WHITE].sum() / max(alpha.sum(), 1)
     page = Image.new("RGB", image.size, next(grey for most, grey in _PAGES if white <= most))
     page.paste(image, mask=image)
     return page
@@ -174,7 +179,7 @@ def _square(image: Image.Image, size: int) -> Image.Image:
     pixels = np.asarray(image)
     border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
     colour = np.median(border, axis=0).astype(np.int16)
-    is_content = np.abs(pixels - colour).max(axis=2) > _PLAIN
+    is_content = (np.abs(_channels(image) - colour[:, None, None]) > _PLAIN).any(axis=0)
     inner = size
     if is_content.any() and (np.abs(border - colour).max(axis=1) > _PLAIN).mean() <= _STRAY:
         image = image.crop(Image.fromarray(is_content).getbbox())
