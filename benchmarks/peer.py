@@ -1,8 +1,9 @@
-"""The script that a capable TD would write instead, which Lookalike is measured against.
+"""The scripts that a capable TD would write instead, which Lookalike is measured against.
 
-It imports each file with bpy, makes 12 Workbench renders, and averages the class tokens of
-DINOv2-small in torch. With --spectrum it also finds 100 eigenpairs with robust_laplacian and
-eigsh. It runs one single-threaded process on each core, which is its fastest arrangement.
+Each imports a file with bpy, renders it with Workbench at 224 px, and averages what a network in
+torch makes of the views: DINOv2-small of twelve, or SigLIP 2 of three. When timed, they also find
+100 eigenpairs with robust_laplacian and eigsh, and run one single-threaded process on each core,
+which is their fastest arrangement.
 """
 
 import argparse
@@ -22,8 +23,14 @@ from lookalike.core.geometry.mesh import Mesh, normalise
 from lookalike.core.learning.datasets import find_files
 from lookalike.headless.process.launch import core_count
 
+# Each script's checkpoint, number of views, and the mean and deviation of its pixels.
+SCRIPTS = {
+    "dinov2": ("facebook/dinov2-small", 12, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
+    "siglip": ("google/siglip2-base-patch16-224", 3, 0.5, 0.5),
+}
 
-def render(bpy, surface, folder):
+
+def render(bpy, surface, count, folder):
     from PIL import Image
 
     from lookalike.bpy_render.cameras import new_camera
@@ -40,7 +47,7 @@ def render(bpy, surface, folder):
     scene.render.image_settings.file_format = "BMP"
     scene.render.filepath = str(folder / "view.bmp")
     width, views = 2 * np.linalg.norm(surface.vertices, axis=1).max(), []
-    for turn in np.arange(12) * math.pi / 6:
+    for turn in np.arange(count) * 2 * math.pi / count:
         direction = (math.cos(turn), math.sin(turn), math.tan(math.pi / 6))
         scene.camera = new_camera(direction, (0, 0, 1), width)
         bpy.ops.render.render(scene=scene.name, write_still=True)
@@ -65,28 +72,35 @@ def spectrum(shown, scene):
 
 
 @cache
-def network():
-    from transformers import AutoModel
+def network(script):
+    from transformers import Dinov2Model, SiglipVisionModel
 
-    return AutoModel.from_pretrained("facebook/dinov2-small")
+    kind = Dinov2Model if script == "dinov2" else SiglipVisionModel
+    return kind.from_pretrained(SCRIPTS[script][0])
 
 
-def describe(surface, with_spectrum=False):
-    import bpy
+def embed(script, views):
+    """(v, d) vectors of (v, h, w, 3) bytes."""
     import torch
 
-    from lookalike.core.training.dinov2 import IMAGENET_DEVIATION, IMAGENET_MEAN
+    mean, deviation = SCRIPTS[script][2:]
+    pixels = torch.from_numpy((views / 255 - mean) / deviation).float().permute(0, 3, 1, 2)
+    with torch.inference_mode():
+        return network(script)(pixels).pooler_output.numpy()
+
+
+def describe(surface, script="dinov2", with_spectrum=False):
+    import bpy
 
     # Before the first render: torch's LLVM crashes if it is loaded after Mesa's.
-    model = network()
-    with tempfile.TemporaryDirectory() as folder, torch.inference_mode():
-        views, shown, scene = render(bpy, surface, Path(folder))
-        pixels = torch.from_numpy(views).permute(0, 3, 1, 2) / 255
-        tokens = model((pixels - IMAGENET_MEAN) / IMAGENET_DEVIATION).last_hidden_state
+    network(script)
+    with tempfile.TemporaryDirectory() as folder:
+        views, shown, scene = render(bpy, surface, SCRIPTS[script][1], Path(folder))
+    vectors = embed(script, views)
     if with_spectrum:
         spectrum(shown, scene)
     bpy.data.batch_remove([shown, scene])
-    return tokens[:, 0].mean(0).numpy()
+    return vectors.mean(axis=0)
 
 
 def surfaces(path):
@@ -101,7 +115,7 @@ def surfaces(path):
         return []
 
 
-def run_peer(folder, with_spectrum=True):
+def run_peer(folder, script):
     """The seconds that the whole job takes on all cores, and the number of assets."""
     environment = os.environ | {
         "OMP_NUM_THREADS": "1",
@@ -109,10 +123,10 @@ def run_peer(folder, with_spectrum=True):
         "LP_NUM_THREADS": "0",
     }
     with tempfile.TemporaryDirectory() as out:
-        started, options = time.monotonic(), ["--spectrum"] if with_spectrum else []
+        started = time.monotonic()
         parts = [
             subprocess.Popen(
-                [sys.executable, __file__, folder, "--part", str(part), "--out", out, *options],
+                [sys.executable, __file__, script, folder, "--part", str(part), "--out", out],
                 env=environment,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -127,12 +141,12 @@ def run_peer(folder, with_spectrum=True):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("script", choices=SCRIPTS)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--spectrum", action="store_true")
     parser.add_argument("--part", type=int, required=True)
     parser.add_argument("--out", type=Path, required=True)
     arguments = parser.parse_args()
     share = find_files(arguments.folder.resolve())[arguments.part :: core_count()]
-    rows = [describe(one, arguments.spectrum) for path in share for one in surfaces(path)]
+    rows = [describe(one, arguments.script, True) for path in share for one in surfaces(path)]
     np.save(arguments.out / f"{arguments.part}.npy", rows)
     os._exit(0)

@@ -25,22 +25,17 @@ VIEWS = UprightViews(224, [(35, 25), (155, 25), (275, 25)])
 
 
 @cache
-def siglip_and_studio():
-    from transformers import SiglipVisionModel
-
+def studio():
     from lookalike.bpy_render.studio import Studio
 
-    return SiglipVisionModel.from_pretrained("google/siglip2-base-patch16-224"), Studio("offscreen")
+    # Before the renderer starts: torch's LLVM crashes if it is loaded after Mesa's.
+    peer.network("siglip")
+    return Studio("offscreen")
 
 
 def by_siglip(surface):
-    import torch
-
-    network, studio = siglip_and_studio()
-    views = torch.from_numpy(studio.upright_views(surface, VIEWS, np.eye(3)))
-    with torch.inference_mode():
-        vectors = network(views[:, None].expand(-1, 3, -1, -1) / 127.5 - 1).pooler_output
-    return unit(vectors.numpy()).mean(axis=0)
+    views = studio().upright_views(surface, VIEWS, np.eye(3))
+    return unit(peer.embed("siglip", views[..., None].repeat(3, axis=3))).mean(axis=0)
 
 
 def described(files, describe, folder):

@@ -1,4 +1,4 @@
-"""Times the command line and the Python API on a folder, and with --peer the peer as well."""
+"""Times the command line and the Python API on a folder, and with --peer the TD's scripts too."""
 
 import argparse
 import json
@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from peer import run_peer
+from peer import SCRIPTS, run_peer
 
 from lookalike.core.learning.datasets import find_files
 from lookalike.headless import api
@@ -31,6 +31,7 @@ def main():
     parser.add_argument(
         "--query", type=Path, required=True, help="a file that is not in the folder"
     )
+    parser.add_argument("--picture", type=Path, required=True)
     parser.add_argument("--peer", action="store_true")
     arguments = parser.parse_args()
     timed("doctor")
@@ -45,20 +46,28 @@ def main():
             "index again": ("index", arguments.folder, "--index", index),
             "search, new file": ("search", arguments.query, "--index", index),
             "search, indexed file": ("search", known, "--index", index),
+            "search, words": ("search", "--words", "leather sofa", "--index", index),
+            "search, picture": ("search", arguments.picture, "--index", index),
+            "tags": ("tags", "--index", index),
             "--help": ("--help",),
         }.items():
             print(f"{label}: {statistics.median(timed(*words)[0] for _ in range(3)):.2f} s")
         with api.Searcher(index) as searcher:
-            for label, path in {"new": arguments.query, "indexed": known}.items():
+            for label, search in {
+                "new file": lambda run: searcher.search(arguments.query),
+                "indexed file": lambda run: searcher.search(known),
+                "new words": lambda run: searcher.search(words=f"{run} leather sofas"),
+            }.items():
                 times = []
-                for _ in range(6):
+                for run in range(6):
                     started = time.monotonic()
-                    list(searcher.search(path))
+                    list(search(run))
                     times.append(time.monotonic() - started)
-                print(f"Python, warm, {label} file: {statistics.median(times):.3f} s")
+                print(f"Python, warm, {label}: {statistics.median(times):.3f} s")
     if arguments.peer:
-        peer_seconds, assets = run_peer(arguments.folder)
-        print(f"peer: {assets} assets in {peer_seconds:.1f} s, {peer_seconds / seconds:.1f}× ours")
+        for script in SCRIPTS:
+            theirs, assets = run_peer(arguments.folder, script)
+            print(f"{script}: {assets} assets in {theirs:.1f} s, {theirs / seconds:.1f}× ours")
 
 
 if __name__ == "__main__":
