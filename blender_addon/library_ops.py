@@ -76,7 +76,7 @@ class UpdateLibraries(bpy.types.Operator):
 
 
 class Upgrade(bpy.types.Operator):
-    """Index your libraries again with the better model. You can go on searching meanwhile"""
+    """Index your libraries again with the newer model. You can go on searching meanwhile"""
 
     bl_idname = "lookalike.upgrade"
     bl_label = "Upgrade"

@@ -31,7 +31,7 @@ def _draw_progress(layout: Any, run: Indexing) -> None:
 def _draw_upgrade(box: Any, context: Any) -> None:
     units, blocked = width_units(context) - 0.5, session.upgrade_blocked
     if not blocked:
-        wrapped(box, "A better search model is available.", units, "INFO")
+        wrapped(box, "A newer search model is available.", units, "INFO")
         box.operator("lookalike.upgrade")
         return
     count = counted(blocked.files, "file")

@@ -1,7 +1,7 @@
 """The examples that the shipped shape models learn from, made of meshes that stand along Z."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ from lookalike.core.learning.train_settings import PRESETS
 from lookalike.core.models.downloads import CHECKPOINTS
 from lookalike.core.models.model_folder import TRUNK
 from lookalike.core.models.runtime import open_network
-from lookalike.core.pictures.loops import UprightViews
+from lookalike.core.pictures.loops import UprightViews, ViewSettings
 from lookalike.core.search.vocabulary import built_in
 from lookalike.core.training.export import export_trunk
 from lookalike.core.training.samples import Samples
@@ -31,9 +31,10 @@ from lookalike.headless.learning.training import features_recipe
 from lookalike.headless.learning.workshop import Workshop, stack
 from lookalike.headless.workers.jobs import Recipe
 
-LOOPS = PRESETS["unlabelled"]
+# The upright views carry most of the score, so the loops have only one view for each way up.
+LOOPS = replace(PRESETS["unlabelled"], views=ViewSettings(views=2))
 UPRIGHT_TRUNK = "siglip2-base"
-UPRIGHT = UprightViews(192, [[35, 20], [120, 35]])
+UPRIGHT = UprightViews(160, [[35, 20], [120, 35]])
 _CERTAIN = 1000.0
 
 

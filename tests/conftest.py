@@ -13,7 +13,7 @@ import pytest
 from huggingface_hub import constants as hub
 from hypothesis import settings
 
-RELEASES = {"0.1.0": "9a32579", "0.2.0": "9a681cc"}
+RELEASES = {"0.1.0": "9a32579", "0.2.0": "9a681cc", "0.4.0": "4759ee4"}
 ROOT = Path(__file__).parents[1]
 
 # The hub's client overflows a system call with a time-out of over 24 days. Its pytest plugin has
@@ -107,6 +107,11 @@ def old_run(tmp_path_factory):
 @pytest.fixture(scope="session")
 def second_run(tmp_path_factory):
     return released_command("0.2.0", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def fourth_run(tmp_path_factory):
+    return released_command("0.4.0", tmp_path_factory)
 
 
 @pytest.fixture(scope="session")

@@ -37,7 +37,7 @@ class LibrarySummary:
 
 @dataclass(frozen=True)
 class Upgrade:
-    """This release has better `models` for these descriptors, and `command` moves to them.
+    """This release has newer `models` for these descriptors, and `command` moves to them.
 
     A published index has no command: only its publisher can upgrade it.
     """

@@ -12,9 +12,15 @@ from .model_folder import NETWORK, read_manifest
 # The fingerprint of each one's settings, and the SHA-256 of its network. A model's identity will
 # not do: it includes the view network, whose bytes depend on the libraries that quantised it.
 _RELEASED = {
-    # 0.1.0 and 0.2.0.
     "shape": [
-        ("1781fa72a257517a", "c6e2822bb56ed37e036473e103b441b50b75fcae594b2b632d09f81c70a399c9")
+        # 0.1.0 and 0.2.0.
+        ("1781fa72a257517a", "c6e2822bb56ed37e036473e103b441b50b75fcae594b2b632d09f81c70a399c9"),
+        # 0.3.0 and 0.4.0.
+        ("00e76e021aefad9f", "6dfb0881f20037f476ddc080e301fcc1ad49251665e21f50c0d1b63eb54a3b31"),
+    ],
+    # 0.3.0 and 0.4.0.
+    "upright": [
+        ("64250ce9a3413eb2", "0852bf0ae3ec6b03a3d348a2d6f8175f49948dd8f10f6055f81d5a3d758e0fd2")
     ],
     # 0.1.0 to 0.3.0.
     "pose": [
@@ -24,7 +30,7 @@ _RELEASED = {
 
 
 def outdated_kinds(models: dict[str, Path]) -> list[str]:
-    """Which of an index's models have a better successor. Nothing is downloaded or built."""
+    """Which of an index's models have a successor. Nothing is downloaded or built."""
     return [
         kind
         for kind, folder in models.items()

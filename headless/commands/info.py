@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _print_offer(upgrade: Upgrade) -> None:
-    print(f"This release has a better model for {' and '.join(upgrade.models)}.", end=" ")
+    print(f"This release has a newer model for {' and '.join(upgrade.models)}.", end=" ")
     if upgrade.command:
         print("Searches go on while this upgrades the index:")
         print(output.plain(f"  {upgrade.command}"))

@@ -482,9 +482,9 @@ def test_an_upgrade_is_offered_cancelled_and_finished(session, outdated, tmp_pat
             assert session.tick(), session.notice
             time.sleep(0.005)
 
-    assert "better search model" not in panel_text()
+    assert "newer search model" not in panel_text()
     with as_own(session, index):
-        assert "better search model" in panel_text()
+        assert "newer search model" in panel_text()
         old_models = api.info(index).models
         find(session, add_object("Cube", lamp(0.5)))
         old_scores = scores()
@@ -495,14 +495,14 @@ def test_an_upgrade_is_offered_cancelled_and_finished(session, outdated, tmp_pat
         wait_until(lambda: session.indexing.is_upgrading)
         psutil.Process(session._clients["indexer"]._process.pid).suspend()
         assert "Upgrading the index" in panel_text()
-        assert "better search model" not in panel_text()
+        assert "newer search model" not in panel_text()
         session.results.tiles.clear()
         session.search_again()
         wait_until(lambda: not session.results.searching)
         assert scores() == old_scores
         bpy.ops.lookalike.cancel_indexing()
         settle(session)
-        assert ("better search model" in panel_text(), api.info(index).models) == (True, old_models)
+        assert ("newer search model" in panel_text(), api.info(index).models) == (True, old_models)
 
         away = root.rename(tmp_path / "away")
         bpy.ops.lookalike.upgrade()
@@ -513,11 +513,11 @@ def test_an_upgrade_is_offered_cancelled_and_finished(session, outdated, tmp_pat
         old_tiles = session.results.tiles
         bpy.ops.lookalike.upgrade()
         wait_until(lambda: not session.indexing)
-        assert "better search model" not in panel_text()
+        assert "newer search model" not in panel_text()
         assert (len(shown(session)), session.results.tiles is old_tiles) == (3, False)
         # Near This Size needs it.
         assert session.results.query.size > 0
-        assert ("better search model" in panel_text(), api.info(index).upgrade) == (False, None)
+        assert ("newer search model" in panel_text(), api.info(index).upgrade) == (False, None)
 
 
 def test_an_upgrade_says_what_holds_it_up_and_can_go_on_without_that(session, outdated):
@@ -547,7 +547,7 @@ def test_an_outdated_shared_index_only_says_so(session, outdated, tmp_path):
     text = panel_text()
     bpy.ops.lookalike.remove_library(index=str(share))
     settle(session)
-    assert ("Uses an older model" in text, "better search model" in text) == (True, False)
+    assert ("Uses an older model" in text, "newer search model" in text) == (True, False)
 
 
 def services():

@@ -5,13 +5,16 @@ import onnxruntime
 import pytest
 import torch
 import transformers
+from PIL import Image
 
 from lookalike.core.descriptors.shape import ShapeModel
+from lookalike.core.files import SHIPPED
 from lookalike.core.learning.train_settings import HeadSettings
 from lookalike.core.models import gpu
 from lookalike.core.models.default_models import default_model
 from lookalike.core.models.downloads import CHECKPOINTS
 from lookalike.core.models.float_network import dequantised
+from lookalike.core.models.model_folder import view_settings
 from lookalike.core.pictures.loops import ViewSettings, frame_shots, loop_frames
 from lookalike.core.training.class_scores import Classifying, ViewClassifier
 from lookalike.core.training.dinov2 import IMAGENET_DEVIATION, IMAGENET_MEAN
@@ -30,9 +33,8 @@ def seeded():
 
 @pytest.fixture(scope="module")
 def views(worker, library):
-    job = Job(
-        str(library / "chair" / "chair0.off"), Recipe(["views"], views={"shape": ViewSettings()})
-    )
+    recipe = Recipe(["views"], views={"shape": view_settings(SHIPPED / "shape")})
+    job = Job(str(library / "chair" / "chair0.off"), recipe)
     return worker.run(job).assets[0][1]["views"].copy()
 
 
@@ -134,7 +136,7 @@ def test_the_shipped_graph_with_bound_weights_matches_torch(views):
     for made, exact in zip(
         ShapeModel(default_model("shape")).features(views), expected, strict=True
     ):
-        assert cosines(made.reshape(12, -1), exact.flatten(1)).min() > 0.97
+        assert cosines(made.reshape(len(views), -1), exact.flatten(1)).min() > 0.97
 
 
 def test_the_gpu_form_of_the_network_is_within_tolerance(views):
@@ -164,11 +166,11 @@ def test_our_siglip_is_the_published_one_and_survives_rounding(views):
     published = transformers.SiglipVisionModel.from_pretrained(
         source.repository, revision=source.revision
     )
-    grey = views[:6, 2:194, 2:194].copy()
-    pixels = torch.from_numpy(grey)[:, None].expand(-1, 3, -1, -1) / 127.5 - 1
-    exact = published(pixels, interpolate_pos_encoding=True).pooler_output
-    ours, _ = load_trunk("siglip2-base", 192, 0)(torch.from_numpy(grey[:2]))
-    assert torch.allclose(ours, exact[:2], atol=1e-3)
+    pictures = torch.from_numpy(np.pad(views[:2], [(0, 0), (14, 14), (14, 14)], "edge"))
+    expected = published(pictures[:, None].expand(-1, 3, -1, -1) / 127.5 - 1).pooler_output
+    assert torch.allclose(load_trunk("siglip2-base", 224, 0)(pictures)[0], expected, atol=1e-3)
+    grey = np.array([Image.fromarray(view).resize((160, 160)) for view in views[:6]])
+    exact, _ = load_trunk("siglip2-base", 160, 0)(torch.from_numpy(grey))
     network = default_model("upright") / "trunk.onnx"
     # Views of one shape are much alike, so this is about what sets them apart.
     mean = exact.mean(0)

@@ -103,7 +103,7 @@ def test_without_gl_cycles_takes_over_with_the_same_pixels(worker, tmp_path, mon
 
 def test_render_draws_a_row_a_loop(library, tmp_path):
     (line,) = run("render", library / "chair" / "chair0.off", "--out", tmp_path / "new" / "v.png")
-    assert Image.open(line["path"]).size == (4 * 196, 3 * 196)
+    assert Image.open(line["path"]).size == (2 * 196, 3 * 196)
     assert "does not end in .png" in run("render", "a.png", "--out", "a.obj", status=2)
 
 

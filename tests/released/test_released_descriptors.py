@@ -7,6 +7,7 @@ features. None may be renewed.
 """
 
 import hashlib
+import shutil
 from contextlib import closing
 from pathlib import Path
 
@@ -20,8 +21,8 @@ from lookalike.core.geometry.mesh import join, normalise
 from lookalike.core.geometry.upright import WEIGHTS
 from lookalike.core.index.models import index_models
 from lookalike.core.index.store import read_store
-from lookalike.core.models.default_models import with_defaults
 from lookalike.core.spectral.features import pose_features
+from lookalike.headless import api
 from lookalike.headless.workers.jobs import Job, Recipe
 
 SHAPES = {
@@ -35,6 +36,11 @@ SHAPES = {
 RELEASED = Path(__file__).with_name("released_descriptors.npz")
 
 
+def models_of(index):
+    with closing(read_store(index)) as store:
+        return index_models(store)
+
+
 def describe(worker, path, models):
     recipe = Recipe.of(models, [*models, "views", "stance"])
     ((_, made),) = worker.run(Job(str(path), recipe)).assets
@@ -44,8 +50,7 @@ def describe(worker, path, models):
 
 @pytest.mark.parametrize("name", SHAPES)
 def test_the_first_models_give_what_they_gave(worker, first_release_index, tmp_path, name):
-    with closing(read_store(first_release_index)) as store:
-        models = index_models(store)
+    models = models_of(first_release_index)
     made = describe(worker, write_off(tmp_path / "a.off", SHAPES[name]), models)
     with np.load(RELEASED) as released:
         assert made["stance"] == pytest.approx(released[f"{name} stance"], abs=2e-3)
@@ -55,14 +60,41 @@ def test_the_first_models_give_what_they_gave(worker, first_release_index, tmp_p
         assert made["pose"] @ released[f"{name} pose"] > 0.999
 
 
+@pytest.fixture(scope="module")
+def first_upright_index(fourth_run, library, tmp_path_factory):
+    """Release 0.4.0 has the shape and upright models of 0.3.0."""
+    folder = tmp_path_factory.mktemp("first_upright")
+    fourth_run("index", library / "lamp", "--index", folder)
+    return folder
+
+
 @pytest.mark.parametrize("name", SHAPES)
-def test_the_upright_model_gives_what_it_gave(worker, tmp_path, name):
+def test_the_first_upright_model_gives_what_it_gave(worker, first_upright_index, tmp_path, name):
     """The odds and thresholds of finding up are outside the model, too."""
-    recipe = Recipe.of(with_defaults({}, ["shape"]), ["shape", "upright", "thumbnail", LOOK])
+    recipe = Recipe.of(models_of(first_upright_index), ["shape", "upright", "thumbnail", LOOK])
     ((_, made),) = worker.run(Job(str(write_off(tmp_path / "a.off", SHAPES[name])), recipe)).assets
     with np.load(RELEASED.with_name("upright_descriptors.npz")) as released:
         for kind, least in {"shape": 0.97, "upright": 0.93, LOOK: 0.99}.items():
             assert made[kind] @ released[f"{name} {kind}"] > least
+
+
+def test_an_index_with_that_model_answers_before_and_after_its_upgrade(
+    first_upright_index, tmp_path
+):
+    index = shutil.copytree(first_upright_index, tmp_path / "index")
+    query = write_off(tmp_path / "a.off", moved(lamp(1), 3))
+
+    def best():
+        with api.Searcher(index) as searcher:
+            (answer,) = searcher.search(query)
+        return answer.results[0].name, answer.results[0].score > 0.95
+
+    assert (best(), sorted(api.info(index).upgrade.models)) == (
+        ("lamp1", True),
+        ["shape", "upright"],
+    )
+    assert api.migrate(index, upgrade=True).updated == 3
+    assert (best(), api.info(index).upgrade) == (("lamp1", True), None)
 
 
 @pytest.mark.parametrize("name", SHAPES)

@@ -33,7 +33,7 @@ def test_the_offered_command_replaces_only_the_outdated_model(outdated, tmp_path
     assert run(*shlex.split(offer["command"])[1:])[0]["updated"] == 3
     shipped = {kind: model_identity(default_model(kind)) for kind in DESCRIPTORS}
     assert identities(index) == shipped | {"pose": model_identity(own_pose)}
-    assert (api.info(index).upgrade, "better" in info_text(index)) == (None, False)
+    assert (api.info(index).upgrade, "newer" in info_text(index)) == (None, False)
 
 
 def test_the_first_pose_model_can_be_replaced_alone(outdated):
