@@ -60,8 +60,11 @@ def database_damage(store: Store) -> str:
     return f"the entries of {count:,} files are spoilt" if count else ""
 
 
-def salvage(folder: Path) -> None:
-    """Replace the database with its sound part. The caller holds the writer's lock."""
+def salvage(folder: Path) -> list[Path]:
+    """Replace the database with its sound part. The caller holds the writer's lock.
+
+    Returns the roots of the libraries that lost their patterns and units.
+    """
     with tempfile.TemporaryDirectory(prefix=".salvage-", dir=folder) as scratch:
         with (
             closing(sqlite3.connect(folder / DATABASE)) as old,
@@ -71,21 +74,29 @@ def salvage(folder: Path) -> None:
                 _copy_sound_rows(old, new, folder)
             with new.sql:
                 new.upgrade()
-                _drop_unsound_rows(new)
+                _drop_unsound_files(new)
+                reset = _reset_garbled_libraries(new)
+                libraries = new.sql.execute("SELECT id FROM libraries")
+                new.set_setting(INCOMPLETE, [library for (library,) in libraries])
                 save_words(new.sql, "1")
         replace_file(Path(scratch, DATABASE), folder / DATABASE)
+    return reset
 
 
-def _drop_unsound_rows(store: Store) -> None:
+def _drop_unsound_files(store: Store) -> None:
     doomed = [(file,) for file in _unsound_files(store)]
     store.sql.executemany("DELETE FROM files WHERE id = ?", doomed)
-    states = dict(store.sql.execute("SELECT id, state FROM libraries"))
-    for library, state in states.items():
+
+
+def _reset_garbled_libraries(store: Store) -> list[Path]:
+    roots = []
+    for library, root, state in store.sql.execute("SELECT id, root, state FROM libraries").fetchall():
         try:
             read_state(store, state)
         except DamagedIndexError:
             store.sql.execute("UPDATE libraries SET state = '{}' WHERE id = ?", (library,))
-    store.set_setting(INCOMPLETE, list(states))
+            roots.append(Path(root))
+    return roots
 
 
 def _copy_sound_rows(old: sqlite3.Connection, new: Store, folder: Path) -> None:

@@ -44,10 +44,11 @@ def verify(
     if not (repair and failed) or is_published(place):
         return checks
     unread = []
+    losses: list[Check] = []
     try:
         if "database" in failed:
             with writer_lock(place):
-                salvage(place)
+                losses = [_lost_settings(root) for root in salvage(place)]
         with write_store(place, create=False) as store:
             _restore_models(store, named)
             if "database" in failed:
@@ -67,11 +68,12 @@ def verify(
                 unread = [one for one in plan.report.failed if not one.path.is_file()]
             save_cache(store)
     except LookalikeError as error:
-        return [*_check(place), Check("repair", False, remedy=str(error))]
+        return [*_check(place), *losses, Check("repair", False, remedy=str(error))]
     checks = [
         replace(check, detail="repaired") if check.ok and check.check in failed else check
         for check in _check(place)
     ]
+    checks += losses
     if unread:
         remedy = (
             "entries that were damaged there are missing; run `lookalike index` when it is back"
@@ -95,6 +97,16 @@ def check_store(store: Store) -> Iterator[Check]:
         all_user_tags(store)
     except TagsError as error:
         yield Check("user tags", False, error.fault, error.remedy)
+
+
+def _lost_settings(root: Path) -> Check:
+    return Check(
+        "repair",
+        False,
+        f"the settings of the library {root} were garbled, so it has lost any patterns and units",
+        "run `lookalike index` on it with its --exclude, --split, --leave-out and --keep again, "
+        "and with --unit on each folder that had one",
+    )
 
 
 def _check(place: Path) -> list[Check]:

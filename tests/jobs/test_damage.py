@@ -73,8 +73,23 @@ def test_damage_is_not_published_and_is_repaired(own, tmp_path, damage):
         "model" in damage,
         True,
     )
-    assert all(one["ok"] for one in run("verify", "--repair", "--index", index))
+    loses_settings = damage == "garbled state"
+    checks = run("verify", "--repair", "--index", index, status=1 if loses_settings else 0)
+    if loses_settings:
+        loss = checks.pop()
+        assert f"library {root} " in loss["detail"]
+        assert "--exclude" in loss["remedy"] and "--unit" in loss["remedy"]
+    assert all(one["ok"] for one in checks)
     assert results(index, query) == pytest.approx(expected, abs=1e-3)
+
+
+def test_lost_settings_are_reported_even_if_the_repair_then_fails(own, tmp_path):
+    root, index = own
+    DAMAGE["garbled state"](index)
+    checks = api.verify(index, repair=True, blender=tmp_path / "no-blender")
+    loss, failure = (check for check in checks if not check.ok)
+    assert f"library {root} " in loss.detail
+    assert "is not a program" in failure.remedy
 
 
 def test_a_damaged_model_describes_nothing(own, tmp_path):
