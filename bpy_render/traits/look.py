@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.traits import Trait, counted
 from ..extract import triangle_corners, values_of
-from .parts import Parts, areas_of, midpoints, triangulated
+from .parts import Parts, midpoints, triangulated
 from .settings import node_settings, plain
 
 
@@ -42,7 +42,7 @@ def uvs(parts: Parts) -> Trait:
     count = max((len(mesh.uv_layers) for mesh in parts.meshes), default=0)
     sums, total = np.zeros((count, 5)), 0.0
     for mesh in parts.meshes:
-        corners, areas = triangle_corners(mesh), areas_of(triangulated(mesh))
+        corners, areas = triangle_corners(mesh), triangulated(mesh).face_areas()
         total += areas.sum()
         for number, layer in enumerate(mesh.uv_layers):
             u, v = midpoints(np.nan_to_num(values_of(layer.uv, "vector", 2))[corners]).T

@@ -13,7 +13,7 @@ from ...core.traits import Trait, counted
 from ..actions import curves_by_slot
 from ..extract import values_of
 from .look import used_materials
-from .parts import Parts, areas_of
+from .parts import Parts
 
 # Exporters drop weights that are smaller.
 _LEAST_WEIGHT = 1e-4
@@ -48,7 +48,7 @@ def _surface_shares(parts: Parts) -> list[dict[str, float]]:
     total = 0.0
     for member in parts.shapes:
         mesh, rest = parts.mesh_of(member), parts.at_rest(member)
-        areas = np.bincount(rest.triangles.ravel(), areas_of(rest).repeat(3), len(rest.vertices))
+        areas = np.bincount(rest.triangles.ravel(), rest.face_areas().repeat(3), len(rest.vertices))
         total += areas.sum()
         bones = _deforming_bones(member)
         for weights, area in zip(_weights(member, mesh), areas.tolist(), strict=False):

@@ -46,7 +46,7 @@ class Parts:
         """The surface's mean and standard deviation, which do not depend on how it is cut."""
         area, first, second = 0.0, np.zeros(3), 0.0
         for mesh in map(self.at_rest, self.shapes):
-            areas, points = areas_of(mesh), midpoints(mesh.vertices[mesh.triangles])
+            areas, points = mesh.face_areas(), midpoints(mesh.vertices[mesh.triangles])
             area += areas.sum()
             first += areas @ points.mean(axis=1)
             second += areas @ (points**2).sum(axis=2).mean(axis=1)
@@ -62,10 +62,6 @@ class Parts:
 def triangulated(mesh: Any) -> Mesh:
     corners = values_of(mesh.loops, "vertex_index", 1, np.int32).ravel()[triangle_corners(mesh)]
     return Mesh(values_of(mesh.vertices, "co", 3), corners)
-
-
-def areas_of(mesh: Mesh) -> Array:
-    return np.asarray(np.linalg.norm(mesh.area_vectors(), axis=1))
 
 
 def midpoints(corners: Array) -> Array:

@@ -62,7 +62,7 @@ class Clusters:
         specks = self._mask(itertools.compress(range(len(self.faces)), is_speck))
         if not specks.any():
             return None
-        areas = np.linalg.norm(self._mesh.area_vectors(), axis=1)
+        areas = self._mesh.face_areas()
         if areas[specks].sum() > _SPECK_AREA * areas.sum():
             return None
         kept = [place for place, speck in enumerate(is_speck) if not speck]
@@ -130,7 +130,7 @@ def _slabs(lows: Array, highs: Array, box: Box) -> Array | None:
 def _moments(mesh: Mesh) -> Array:
     """Figures that copies share however they are placed, turned and scaled."""
     corners = mesh.vertices[mesh.triangles]
-    areas = np.linalg.norm(mesh.area_vectors(), axis=1) + 1e-300
+    areas = mesh.face_areas() + 1e-300
     points = ((corners + np.roll(corners, 1, axis=1)) / 2).reshape(-1, 3)
     weights = np.repeat(areas / areas.sum() / 3, 3)
     points = points - weights @ points

@@ -34,7 +34,7 @@ class Shape:
         # Joggling, and a fourth point for a lone triangle, give a flat shape a hull too.
         points = np.concatenate([vertices, vertices.mean(axis=0, keepdims=True)])
         hull = ConvexHull(points, qhull_options="QJ")
-        areas = np.linalg.norm(Mesh(points, hull.simplices).area_vectors(), axis=1)
+        areas = Mesh(points, hull.simplices).face_areas()
         centre = areas @ points[hull.simplices].mean(axis=1) / areas.sum()
         radius = np.linalg.norm(vertices - centre, axis=1).max()
         self.vertices = (vertices - centre) / radius
@@ -110,7 +110,7 @@ def _lies_on(a: Shape, b: Shape, rotation: Array) -> bool:
     # from a face's centre to its edge. A face that the other lacks is that whole way off.
     corners = a.distance.corners
     longest = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(axis=1)
-    to_edge = np.linalg.norm(a.surface.area_vectors(), axis=1) * 2 / 3 / longest
+    to_edge = a.surface.face_areas() * 2 / 3 / longest
     same_counts = (len(a.vertices), len(corners)) == (len(b.vertices), len(b.surface.triangles))
     reach = np.maximum(TOLERANCE, (_RECUT_BULGE if same_counts else _BULGE) * to_edge)
     return b.distance.holds(corners.mean(axis=1) @ rotation.T, reach)

@@ -84,7 +84,7 @@ def _refined(rough: Array, probes: Array, points: Array) -> Array | None:
 
 def _centre_and_spread(mesh: Mesh) -> tuple[Array, Array]:
     """(3,) each: the centre of area, and the shares of the variance along its principal axes."""
-    areas = np.linalg.norm(mesh.area_vectors(), axis=1).astype(np.float64)
+    areas = mesh.face_areas().astype(np.float64)
     areas /= areas.sum()
     weights = np.bincount(mesh.triangles.ravel(), np.repeat(areas, 3), len(mesh.vertices))
     centre = weights @ mesh.vertices / 3

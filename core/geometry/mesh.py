@@ -34,6 +34,18 @@ class Mesh:
             vectors[start : start + _BATCH] = np.cross(b - a, c - a) / 2
         return vectors
 
+    def face_areas(self) -> Array:
+        """(m,) in the precision of the vertices."""
+        return np.linalg.norm(self.area_vectors(), axis=1)
+
+    def face_areas64(self) -> Array:
+        """(m,) float64, for the spectral code.
+
+        It rounds unlike `face_areas`, even on float64 vertices. Stored descriptors depend on both.
+        """
+        vectors = self.area_vectors()
+        return np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
+
     def bounds(self) -> tuple[Array, Array]:
         """The lowest and highest corner of the box around the vertices."""
         # Reducing along contiguous rows is many times faster than across three columns.
@@ -135,8 +147,7 @@ def has_three_corners(triangles: Array) -> Array:
 def _area(mesh: Mesh) -> float:
     """Roughly, from a sample of the faces."""
     step = len(mesh.triangles) // 50_000 * 2 + 1
-    vectors = Mesh(mesh.vertices, mesh.triangles[::step]).area_vectors()
-    return step * float(np.linalg.norm(vectors, axis=1).sum())
+    return step * float(Mesh(mesh.vertices, mesh.triangles[::step]).face_areas().sum())
 
 
 def _fit_unit_box(mesh: Mesh) -> tuple[Mesh, Array]:

@@ -40,7 +40,7 @@ def block_out(surface: Mesh, random: np.random.Generator) -> Mesh:
 
 
 def _scatter(surface: Mesh, random: np.random.Generator) -> Array:
-    areas = np.linalg.norm(surface.area_vectors(), axis=1).astype(float)
+    areas = surface.face_areas().astype(float)
     corners = surface.vertices[random.choice(surface.triangles, _POINTS, p=areas / areas.sum())]
     return np.einsum("nc,ncd->nd", random.dirichlet(np.ones(3), _POINTS), corners)
 

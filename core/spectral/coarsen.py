@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..geometry.mesh import Array, Mesh, has_three_corners
-from .topology import edges, face_areas, linked_groups, merge_vertices, sides, vertex_areas
+from .topology import edges, linked_groups, merge_vertices, sides, vertex_areas
 
 # A grid of side c cuts a surface of area A into about 1.5 A / c² pieces; this leaves some room.
 _CELLS_PER_AREA = 1.7
@@ -27,7 +27,7 @@ def coarsen(mesh: Mesh, max_vertices: int) -> Mesh:
         if coarse_weights.sum() > area / 4:
             return coarse
     # Dust: nothing is large enough to outlast clustering.
-    places = np.argsort(np.argsort(-face_areas(mesh), kind="stable"))
+    places = np.argsort(np.argsort(-mesh.face_areas64(), kind="stable"))
     return mesh.with_faces(places < max_vertices // 3)
 
 
@@ -65,7 +65,7 @@ def _with_strands(mesh: Mesh, areas: Array) -> Mesh:
     degrees = np.maximum(np.bincount(ends[is_edge].ravel(), minlength=len(areas)), 1)
     shares = (areas / degrees)[ends].sum(axis=1)
     # On a sound surface the faces at an edge cover three times its share.
-    beside = np.bincount(edge_of_side.ravel(), np.repeat(face_areas(mesh), 3))
+    beside = np.bincount(edge_of_side.ravel(), np.repeat(mesh.face_areas64(), 3))
     is_bare = is_edge & (beside < shares / 2)
     strands, lost = ends[is_bare], (shares - beside / 3)[is_bare, None]
     start, end = mesh.vertices[strands[:, 0]], mesh.vertices[strands[:, 1]]

@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 from ..geometry.mesh import Array, Mesh
 from ..geometry.quadrature import cut_faces
 from .laplacian import graph_laplacian
-from .topology import face_areas, linked_groups, parts, vertex_areas
+from .topology import linked_groups, parts, vertex_areas
 
 # Lengths are for a surface of unit area.
 _SAMPLES = 8000
@@ -83,7 +83,7 @@ def _samples(mesh: Mesh) -> tuple[Array, Array, Array, Array]:
 
     They depend neither on how the mesh is turned nor on the order of its faces.
     """
-    areas, corners = face_areas(mesh), mesh.vertices[mesh.triangles]
+    areas, corners = mesh.face_areas64(), mesh.vertices[mesh.triangles]
     centres = corners.mean(axis=1)
     radii = np.linalg.norm(centres - areas @ centres / areas.sum(), axis=1)
     chance = (radii + np.sqrt(areas)) * _PICKING_RATE % 1

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from ..geometry.mesh import Array, Mesh
-from .topology import face_areas, sides
+from .topology import sides
 
 # The least height of a face, as a share of its base.
 _THINNEST = 1e-5
@@ -18,7 +18,7 @@ def laplace_beltrami(mesh: Mesh) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
     Borders are free (Neumann). The mass is the mean of the lumped and the consistent matrix: their
     errors in the eigenvalues have opposite signs and nearly cancel.
     """
-    areas = face_areas(mesh)
+    areas = mesh.face_areas64()
     corners, weights = _side_weights(mesh, areas)
     stiffness = graph_laplacian(len(mesh.vertices), *sides(corners), weights)
     thirds = np.repeat(areas / 3 + 1e-18, 3)

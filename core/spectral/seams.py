@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..geometry.mesh import Array, Mesh, has_three_corners
-from .topology import edges, face_areas, linked_groups, merge_vertices
+from .topology import edges, linked_groups, merge_vertices
 
 # In a soup, as many copies of a vertex as faces around it.
 _COPIES = 8
@@ -44,7 +44,7 @@ def _merge_border_vertices(mesh: Mesh, border: Array, tolerance: float) -> Mesh:
     groups = linked_groups(len(mesh.vertices), loose[row], loose[nearest[row, column]])
     closed = merge_vertices(mesh, groups, np.ones(len(groups)))
     closed = closed.with_faces(has_three_corners(closed.triangles))
-    return closed if face_areas(closed).sum() > face_areas(mesh).sum() / 2 else mesh
+    return closed if closed.face_areas64().sum() > mesh.face_areas64().sum() / 2 else mesh
 
 
 def _fill_t_junctions(mesh: Mesh, border: Array, tolerance: float) -> Mesh:

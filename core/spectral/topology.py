@@ -31,15 +31,9 @@ def parts(mesh: Mesh) -> Array:
     return linked_groups(len(mesh.vertices), mesh.triangles[:, :2], mesh.triangles[:, 1:])
 
 
-def face_areas(mesh: Mesh) -> Array:
-    """(m,) float64."""
-    vectors = mesh.area_vectors()
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
-
-
 def vertex_areas(mesh: Mesh) -> Array:
     """(n,) a third of the area of the faces around each vertex."""
-    thirds = np.repeat(face_areas(mesh) / 3, 3)
+    thirds = np.repeat(mesh.face_areas64() / 3, 3)
     return np.bincount(mesh.triangles.ravel(), thirds, len(mesh.vertices))
 
 
@@ -54,4 +48,4 @@ def merge_vertices(mesh: Mesh, groups: Array, weights: Array) -> Mesh:
 def with_unit_area(mesh: Mesh) -> Mesh:
     """The mesh in float64, scaled to an area of 1."""
     mesh = Mesh(mesh.vertices.astype(np.float64), mesh.triangles)
-    return Mesh(mesh.vertices / np.sqrt(face_areas(mesh).sum()), mesh.triangles)
+    return Mesh(mesh.vertices / np.sqrt(mesh.face_areas64().sum()), mesh.triangles)

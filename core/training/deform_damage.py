@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from ..geometry.mesh import Array, Mesh, has_three_corners
 from ..spectral.coarsen import coarsen
-from ..spectral.topology import edges, face_areas, linked_groups, merge_vertices, with_unit_area
+from ..spectral.topology import edges, linked_groups, merge_vertices, with_unit_area
 from .deform import decimate, walking_graph
 from .deform_remesh import shrink_wrap
 
@@ -42,7 +42,7 @@ def smoothed(mesh: Mesh, random: np.random.Generator) -> Mesh:
 def punched(mesh: Mesh, random: np.random.Generator) -> Mesh:
     """With up to eight round holes, some of them at the extremities."""
     mesh = with_unit_area(mesh)
-    areas, centres = face_areas(mesh), mesh.vertices[mesh.triangles].mean(axis=1)
+    areas, centres = mesh.face_areas64(), mesh.vertices[mesh.triangles].mean(axis=1)
     odds = areas * np.linalg.norm(centres - areas @ centres, axis=1) ** random.choice([0, 4])
     kept = np.ones(len(areas), bool)
     for face in random.choice(len(areas), random.integers(1, 9), p=odds / odds.sum()):

@@ -14,7 +14,7 @@ from lookalike.core.learning.metrics import descriptor_metrics, euclidean_distan
 from lookalike.core.spectral.bulk import bulk_features
 from lookalike.core.spectral.features import pose_features
 from lookalike.core.spectral.spectrum import spectrum
-from lookalike.core.spectral.topology import edges, face_areas, parts
+from lookalike.core.spectral.topology import edges, parts
 from lookalike.core.training.deform_creatures import Creature, random_person
 from lookalike.core.training.deform_damage import fused, punched
 from lookalike.core.training.deform_digits import Digits
@@ -52,7 +52,7 @@ def test_fusing_closes_a_gap_and_leaves_a_plain_shape_alone():
 def test_punching_opens_holes_and_keeps_most_of_the_surface():
     holed = punched(horseshoe(), np.random.default_rng(0))
     assert euler_number(holed) < euler_number(horseshoe()) == 2
-    assert 0.8 < face_areas(holed).sum() < 1
+    assert 0.8 < holed.face_areas().sum() < 1
 
 
 def test_wrapping_makes_one_skin_of_parts_that_cross():
@@ -61,7 +61,7 @@ def test_wrapping_makes_one_skin_of_parts_that_cross():
         join([cube, Mesh(cube.vertices + np.eye(3)[0] / 2, cube.triangles)]), 0.06, 1
     )
     assert (parts(skin).max(), euler_number(skin)) == (0, 2)
-    assert face_areas(skin).sum() == pytest.approx(8, rel=0.05)
+    assert skin.face_areas().sum() == pytest.approx(8, rel=0.05)
 
 
 def test_fingers_and_a_mouth_move_the_bulks_eigenvalues_less():

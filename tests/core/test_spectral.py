@@ -20,7 +20,7 @@ from lookalike.core.spectral.laplacian import laplace_beltrami
 from lookalike.core.spectral.refine import refine
 from lookalike.core.spectral.signatures import TIMES, heat_kernel_signature, wave_kernel_signature
 from lookalike.core.spectral.spectrum import Spectrum, spectrum
-from lookalike.core.spectral.topology import edges, face_areas, parts, with_unit_area
+from lookalike.core.spectral.topology import edges, parts, with_unit_area
 from lookalike.core.training.deform import decimate, repose
 from lookalike.core.training.deform_creatures import Creature, random_animal, random_person
 
@@ -163,7 +163,7 @@ def test_refinement_keeps_a_surface_closed_and_its_area(seed, flatness):
     mesh = with_unit_area(hull(np.random.default_rng(seed).normal(size=(12, 3)) * [1, 1, flatness]))
     fine = refine(mesh, 0.05, 4000)
     ends, edge_of_side = edges(fine)
-    assert face_areas(fine).sum() == pytest.approx(1)
+    assert fine.face_areas().sum() == pytest.approx(1)
     assert (np.bincount(edge_of_side.ravel()) == 2).all()
     assert np.linalg.norm(np.subtract(*fine.vertices[ends.T]), axis=1).max() < 0.11
 
@@ -173,7 +173,7 @@ def test_coarsening_keeps_a_wire_thinner_than_its_cells():
     coarse = coarsen(wire, 300)
     assert len(coarse.vertices) <= 300
     assert parts(coarse).max() == 0
-    assert face_areas(coarse).sum() > face_areas(wire).sum() / 2
+    assert coarse.face_areas().sum() > wire.face_areas().sum() / 2
     assert np.ptp(coarse.vertices[:, 0]) > 0.95
 
 

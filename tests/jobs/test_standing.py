@@ -158,4 +158,4 @@ def test_a_block_out_is_simple_and_fills_its_shape(seed):
     blocked = block_out(surface, np.random.default_rng(seed))
     assert np.array(blocked.bounds()) == pytest.approx(np.array(surface.bounds()), abs=0.03)
     # The stem stays thin.
-    assert np.linalg.norm(blocked.area_vectors(), axis=1).sum() < 2.3
+    assert blocked.face_areas().sum() < 2.3

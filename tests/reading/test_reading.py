@@ -67,7 +67,7 @@ def test_a_concave_off_face_keeps_its_area(worker, tmp_path):
     corners = "2 1 0\n1 1 0\n1 2 0\n0 2 0\n0 0 0\n2 0 0\n"
     (tmp_path / "l.off").write_text(f"OFF\n6 1 0\n{corners}6 0 1 2 3 4 5\n")
     surface = Mesh(*read(worker, tmp_path / "l.off").assets[0][1]["surface"])
-    assert np.linalg.norm(surface.area_vectors(), axis=1).sum() == pytest.approx(3 / 4)
+    assert surface.face_areas().sum() == pytest.approx(3 / 4)
 
 
 def test_marked_objects_and_collections_are_the_assets(scene, worker, tmp_path):
