@@ -85,7 +85,7 @@ def decimate(mesh: Mesh, vertex_count: int) -> Mesh:
         renumber[second[chosen]] = first[chosen]
         triangles = renumber[mesh.triangles]
         mesh = Mesh(vertices, triangles[has_three_corners(triangles)])
-    return mesh.with_faces(np.ones(len(mesh.triangles), bool))
+    return mesh.without_loose_vertices()
 
 
 def _plane_quadrics(mesh: Mesh) -> Array:

@@ -58,7 +58,6 @@ class Dinov2(nn.Module):
         super().__init__()
         self.grid = size // PATCH
         self.tokens = min(tokens, self.grid**2)
-        self.vector_width, self.map_width = 2 * width, width
         self.embeddings = group(
             cls_token=nn.Parameter(torch.zeros(1, 1, width)),
             position_embeddings=nn.Parameter(torch.zeros(1, 1 + _TRAINED_GRID**2, width)),

@@ -30,6 +30,7 @@ from .siamese_network import (
     OnSphere,
     SiameseNetwork,
     balanced_pairs,
+    calibrated,
     contrastive_loss,
     neighbour_loss,
 )
@@ -39,8 +40,6 @@ from .siamese_whitening import whitening
 Progress = Callable[[int, int, float], None]
 
 _PAIRS = 128
-# The cosine of two typical shapes of different classes.
-_UNRELATED = 0.3
 
 
 @dataclass(frozen=True)
@@ -95,9 +94,7 @@ def train_siamese(
             "choose a new folder, or delete that file to start again"
         )
     model = fit(features, labels, recipe, seed, progress, out)
-    graph = export_graph(model, {"features": torch.zeros(2, features.shape[1])}, ["descriptor"])
-    write_manifest(out, {"descriptor": "pose", "features": kind})
-    onnx.save(graph, out / NETWORK)
+    save_model(model, kind, out)
     test_features, test_labels = test or (features, labels)
     return descriptor_metrics(embed(model, test_features), test_labels)
 
@@ -130,6 +127,14 @@ def evaluate_protocol(
         return result
 
     return mean_over_splits(measure, names, protocol, splits, seed)
+
+
+def save_model(model: OnSphere, kind: str, out: Path) -> None:
+    """Write the folder of a pose model that takes features of this `kind`."""
+    example = torch.zeros(2, len(model.network.centre))
+    graph = export_graph(model, {"features": example}, ["descriptor"])
+    write_manifest(out, {"descriptor": "pose", "features": kind})
+    onnx.save(graph, out / NETWORK)
 
 
 def embed(model: OnSphere, features: Array) -> Array:
@@ -207,7 +212,7 @@ def fit(
     with torch.no_grad():
         points = network(inputs)
     apart = (points[first[~same]] - points[second[~same]]).norm(dim=1).median().item()
-    return OnSphere(network, max(apart, 1e-6) / np.sqrt(-2 * np.log(_UNRELATED))).eval()
+    return calibrated(network, max(apart, 1e-6))
 
 
 def _batch_loss(

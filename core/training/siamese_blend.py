@@ -1,19 +1,15 @@
 """Keeping part of the linear metric in a trained network, for shapes unlike those it has seen."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..geometry.mesh import Array
-from .siamese_network import WIDTHS, OnSphere, SiameseNetwork
-
-# The cosine of two typical shapes of different classes. Search thresholds rely on it.
-_UNRELATED = 0.3
+from .siamese_network import WIDTHS, OnSphere, SiameseNetwork, calibrated
 
 
 @torch.no_grad()
 def blended(network: SiameseNetwork, features: Array, share: float, typical: Array) -> OnSphere:
-    """A residual `network`, changed so that its squared distances are `share` those it began with.
+    """A residual `network`, with `share` of its squared distances taken from its linear metric.
 
     Its outputs and its whitened inputs are stacked, and cut to their leading axes over the (n, d)
     `features`. All that is linear, so it goes into the last layer and the shortcut. The (m, d)
@@ -32,7 +28,7 @@ def blended(network: SiameseNetwork, features: Array, share: float, typical: Arr
     last.bias.copy_(from_learnt @ last.bias)
     shortcut.weight.copy_(from_learnt @ shortcut.weight + from_linear)
     apart = _spacing(network(torch.tensor(typical, dtype=torch.float32)))
-    return OnSphere(network, apart / np.sqrt(-2 * np.log(_UNRELATED))).eval()
+    return calibrated(network, apart)
 
 
 def _spacing(points: Tensor) -> float:

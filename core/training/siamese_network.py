@@ -8,6 +8,8 @@ from ..geometry.mesh import Array
 
 WIDTHS = (516, 256, 150)
 MARGIN = 1.0
+# The cosine of two typical shapes of different classes. Search thresholds rely on it.
+_UNRELATED = 0.3
 
 
 class SiameseNetwork(nn.Module):
@@ -63,6 +65,11 @@ class OnSphere(nn.Module):
         return torch.cat([angles.cos(), angles.sin()], dim=1) / WIDTHS[-1] ** 0.5
 
 
+def calibrated(network: SiameseNetwork, apart: float) -> OnSphere:
+    """The network as a descriptor, given its typical distance between unrelated shapes."""
+    return OnSphere(network, apart / np.sqrt(-2 * np.log(_UNRELATED))).eval()
+
+
 def contrastive_loss(first: Tensor, second: Tensor, same: Tensor) -> Tensor:
     """The paper's Y·E² + (1 − Y)·max(0, 1 − E), averaged over (n, d) pairs with (n,) flags Y."""
     squares = (first - second).square().sum(dim=1)
@@ -94,5 +101,7 @@ def neighbour_loss(first: Tensor, second: Tensor, classes: Tensor, sharpness: fl
     """
     squares = first.square().sum(1)[:, None] + second.square().sum(1) - 2 * first @ second.T
     logits = -sharpness * (squares.relu() + 1e-4).log()
-    kin = (classes[:, None] == classes).fill_diagonal_(False)
-    return nn.functional.cross_entropy(logits.masked_fill(kin, -1e9), torch.arange(len(first)))
+    same_class = (classes[:, None] == classes).fill_diagonal_(False)
+    return nn.functional.cross_entropy(
+        logits.masked_fill(same_class, -1e9), torch.arange(len(first))
+    )

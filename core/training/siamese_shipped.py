@@ -6,17 +6,14 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import onnx
 import torch
 from tqdm import tqdm
 
 from ..geometry.mesh import Array
 from ..learning.metrics import descriptor_metrics
-from ..models.model_folder import NETWORK, write_manifest
 from ..outputs import check_model_output
 from ..spectral.features import pose_features
-from .export import export_graph
-from .siamese import Recipe, embed, fit
+from .siamese import Recipe, embed, fit, save_model
 from .siamese_blend import blended
 from .siamese_families import PLANS, coarse_family, damaged_family
 
@@ -68,9 +65,7 @@ def main() -> None:
     features, families, held, is_asset = training_set(assets, arguments.families, arguments.cache)
     network = fit(features[~held], families[~held], _RECIPE).network
     model = blended(network, features[~held], _LINEAR_SHARE, features[is_asset & ~held])
-    graph = export_graph(model, {"features": torch.zeros(2, features.shape[1])}, ["descriptor"])
-    write_manifest(out, {"descriptor": "pose", "features": _FEATURES})
-    onnx.save(graph, out / NETWORK)
+    save_model(model, _FEATURES, out)
 
     results = {"raw": features[held], "trained": embed(model, features[held])}
     metrics = {name: descriptor_metrics(rows, families[held]) for name, rows in results.items()}

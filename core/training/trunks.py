@@ -12,8 +12,6 @@ from .siglip import Siglip
 class ResNet18(nn.Module):
     """Grey views (b, size, size) to vectors (b, 512) and maps (b, 512, size/32, size/32)."""
 
-    vector_width = map_width = 512
-
     def __init__(self) -> None:
         from torchvision.models import resnet18
 
