@@ -49,6 +49,6 @@ def _probes(shape: list[int]) -> np.ndarray:
 
 
 def _agree(made: np.ndarray, expected: np.ndarray) -> bool:
-    """In what sets the views apart, since all vectors have much in common."""
+    """By the cosine after centring, since all the vectors share a large mean."""
     a, b = (np.ravel(rows - expected.mean(axis=0)) for rows in (made, expected))
     return bool(a @ b >= _LEAST_COSINE * np.linalg.norm(a) * np.linalg.norm(b))

@@ -41,7 +41,8 @@ def open_network(folder: Path, threads: int = 1, name: str = NETWORK) -> Any:
         on_cpu = onnxruntime.InferenceSession(
             network_source(path), options, ["CPUExecutionProvider"]
         )
-        return (name == TRUNK and gpu_session(onnxruntime, path, options, on_cpu)) or on_cpu
+        on_gpu = gpu_session(onnxruntime, path, options, on_cpu) if name == TRUNK else None
+        return on_gpu or on_cpu
     except Exception as error:  # ONNX Runtime's exceptions share no other base.
         raise ModelError(f"{folder / name} cannot be loaded: {error}") from error
 

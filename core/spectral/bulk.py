@@ -12,7 +12,7 @@ from .signatures import filtered, pooled_moments
 from .spectrum import Spectrum
 
 _EIGENVALUES = 80
-# After this time a plane keeps a heat of 32, a wrist about 50, and a finger or a pocket over 100.
+# At this time a plane's HKS is 32, a wrist's about 50, and a finger's or a pocket's over 100.
 _TRAPPING_TIME, _TRAPPED = 1 / 400, 65
 # The hundredth eigenvalue is near 1,250, which the highest band and the shortest time barely reach.
 _ENERGIES, _BAND_WIDTH = np.linspace(np.log(4), np.log(800), 18), 0.33
@@ -54,7 +54,7 @@ def bulk_features(spectrum: Spectrum) -> Array:
 
 
 def _recounted(logs: Array, shares: Array) -> Array:
-    """The rising `logs` from the second on, if each takes up only its share of a place."""
+    """The rising log eigenvalues from the second on, resampled as if each counted `shares` times."""
     # The last one stands in for those that were not computed.
     shares = np.r_[0, shares[:-1], shares[-1] + _EIGENVALUES + 1]
     totals = np.cumsum(shares * np.r_[0, logs])

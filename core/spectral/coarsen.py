@@ -26,9 +26,9 @@ def coarsen(mesh: Mesh, max_vertices: int) -> Mesh:
             cell *= 1.4
         if coarse_weights.sum() > area / 4:
             return coarse
-    # Dust: nothing is large enough to outlast clustering.
-    places = np.argsort(np.argsort(-mesh.face_areas64(), kind="stable"))
-    return mesh.with_faces(places < max_vertices // 3)
+    # Clustering collapses nearly all of it, so keep the largest faces instead.
+    ranks = np.argsort(np.argsort(-mesh.face_areas64(), kind="stable"))
+    return mesh.with_faces(ranks < max_vertices // 3)
 
 
 def _cluster(mesh: Mesh, weights: Array, cell: float, follow_edges: bool) -> Mesh:
@@ -37,7 +37,8 @@ def _cluster(mesh: Mesh, weights: Array, cell: float, follow_edges: bool) -> Mes
     inside = np.equal(*sides(keys[mesh.triangles]))
     if follow_edges:
         # Two sides connect a face's corners as well as three do.
-        links = inside & ~(inside[:, :1] & [False, False, True])
+        links = inside.copy()
+        links[:, 2] &= ~inside[:, 0]
         groups = linked_groups(len(keys), start[links], end[links])
     else:
         groups = np.unique(keys, return_inverse=True)[1]

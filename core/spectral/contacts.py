@@ -21,8 +21,9 @@ _ISLAND_ENERGY = 4.0
 _LEAST_BONDS = (0.05, 0.1, 0.2, 0.4)
 # One sheet gives a sample 16 neighbours. Foliage gives it hundreds, and would fill the factors.
 _MAX_NEIGHBOURS = 48
-# Fast enough to pick among small faces as if by chance, and too slow for rounding to matter.
-_PICKING_RATE = 613.0
+# Hashes a face's position and size to a number in [0, 1), by which small faces are sampled. It is
+# large enough to look random, and small enough that rounding does not change the choice.
+_HASH_SCALE = 613.0
 
 
 def join_parts(mesh: Mesh) -> sparse.csr_matrix:
@@ -86,7 +87,7 @@ def _samples(mesh: Mesh) -> tuple[Array, Array, Array, Array]:
     areas, corners = mesh.face_areas64(), mesh.vertices[mesh.triangles]
     centres = corners.mean(axis=1)
     radii = np.linalg.norm(centres - areas @ centres / areas.sum(), axis=1)
-    chance = (radii + np.sqrt(areas)) * _PICKING_RATE % 1
+    chance = (radii + np.sqrt(areas)) * _HASH_SCALE % 1
     chance[areas.argmax()] = 0
     cuts = np.rint(np.sqrt(areas * _SAMPLES)).astype(int).clip(1)
     cuts[chance >= areas * _SAMPLES] = 0

@@ -65,7 +65,9 @@ def lowest_eigenpairs(
 def _product(left: Array, right: Array) -> Array:
     """`left @ right` in float32 by scipy's BLAS, since Blender's numpy may have no fast one."""
     # BLAS wants columns contiguous, so the transposed product is taken, with nothing copied.
-    (a, flip_a), (b, flip_b) = ((m, True) if m.flags.fnc else (m.T, False) for m in (right, left))
+    flip_a, flip_b = right.flags.fnc, left.flags.fnc
+    a = right if flip_a else right.T
+    b = left if flip_b else left.T
     return sgemm(1.0, a, b, trans_a=flip_a, trans_b=flip_b).T
 
 

@@ -40,6 +40,7 @@ def refine(mesh: Mesh, spacing: float, max_new_vertices: int) -> Mesh:
     origin = first_cut[opposite] + np.where(is_forward, 0, cuts[opposite] - 1)
     step = np.where(is_forward, 1, -1)
 
+    # One number for each triple of cut counts, so that faces of one pattern are cut together.
     kinds = cuts[opposite] @ (max_new_vertices + 1) ** np.arange(3, dtype=np.int64)
     for kind in np.unique(kinds):
         faces = np.flatnonzero(kinds == kind)

@@ -37,8 +37,8 @@ def pooled_moments(signatures: Array, weights: Array) -> Array:
     squares = centred * centred
     spread = np.sqrt(weights @ squares)
     # Skewness times spread, which fades out as a signature becomes uniform.
-    lean = weights @ (squares * centred) / (spread**2 + 0.01)
-    return np.concatenate([mean, spread, lean])
+    skew = weights @ (squares * centred) / (spread**2 + 0.01)
+    return np.concatenate([mean, spread, skew])
 
 
 def filtered(squares: Array, exponents: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The chances of a shape's classes, and a descriptor that ranks by them."""
+"""The probabilities of a shape's classes, and a descriptor that ranks by them."""
 
 import torch
 from torch import Tensor, nn
@@ -7,7 +7,7 @@ from torch.nn import functional
 _DECAY = 0.05
 _ITERATIONS = 100
 _WAVES = 128
-# Of the waves that mark an embedding: marks agree by exp(-0.5 * (this * distance)²).
+# Of an embedding's random Fourier features, whose dot product is exp(-0.5 * (this * distance)²).
 _FREQUENCY = 3.0
 
 
@@ -25,7 +25,7 @@ class ViewClassifier(nn.Module):
         return self.linear(vectors.flatten(1))
 
     def fit(self, vectors: Tensor, labels: Tensor, log_shares: Tensor) -> None:
-        """Logistic regression. Weights that all the views share are the cheaper ones."""
+        """Logistic regression. Weights that all the views share are penalised less."""
         mean, deviation = vectors.mean(0), vectors.std((0, 1)).clamp(min=1e-3)
         standard = (vectors - mean).div_(deviation)
         own_size, shared_size = (
@@ -84,10 +84,10 @@ class Classifying(nn.Module):
             logits = self.trust[0] * logits + self.trust[1] * self.by_view(vectors)
         if not self.class_share:
             return unit, logits
-        # The chances of a doubtful shape are short of unit length. Scaled up, they would draw it
-        # to other doubtful shapes, so the rest is filled with a mark that only its copies share.
+        # An uncertain shape's probabilities have a norm below 1. Normalising them would draw such
+        # shapes together, so the rest is filled with Fourier features that only copies share.
         chances, phases = logits.softmax(1), unit @ self.waves
         doubt = (1 - chances.square().sum(1, keepdim=True)).clamp(min=0)
-        mark = torch.cat([phases.cos(), phases.sin()], 1) * (doubt / _WAVES).sqrt()
-        scores = torch.cat([chances, mark], 1) * self.class_share**0.5
+        filler = torch.cat([phases.cos(), phases.sin()], 1) * (doubt / _WAVES).sqrt()
+        scores = torch.cat([chances, filler], 1) * self.class_share**0.5
         return torch.cat([unit * (1 - self.class_share) ** 0.5, scores], 1), logits

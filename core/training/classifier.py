@@ -24,7 +24,7 @@ class Network(nn.Module):
         self.head = Head(settings.views, vectors.shape[2], maps.shape[2], settings.head)
         self.classifier = nn.Linear(settings.head.embedding, len(class_sizes))
         self.centers = nn.Parameter(torch.zeros(len(class_sizes), settings.head.embedding))
-        # Adding the classes' shares while training keeps the largest from winning every doubt.
+        # Logit adjustment: adding the log priors in training removes the bias to large classes.
         shares = ((class_sizes + 1) / class_sizes.sum()).log()
         self.log_shares: Tensor
         self.register_buffer("log_shares", shares if settings.balance else torch.zeros_like(shares))
@@ -44,16 +44,16 @@ class Network(nn.Module):
             [augment(*inputs)] if self.trunk and settings.augment else inputs
         )
         if not self.trunk:
-            # Cached features never vary, so some of each are hidden to keep the head from rote.
+            # Cached features never vary, so dropout keeps the head from memorising them.
             maps = functional.dropout2d(maps.flatten(0, 1), settings.dropout).view_as(maps)
         embeddings = self.head(vectors, maps)
         logits = self.classifier(functional.dropout(embeddings, settings.dropout)) + self.log_shares
-        spread = (embeddings - self.centers[labels]).square().sum(1).mean() / 2
-        return functional.cross_entropy(logits, labels) + settings.center_loss * spread
+        center_loss = (embeddings - self.centers[labels]).square().sum(1).mean() / 2
+        return functional.cross_entropy(logits, labels) + settings.center_loss * center_loss
 
     def parameter_groups(self) -> list[dict[str, object]]:
         """Pretrained weights move more slowly, and a transformer's more slowly still."""
         trunk = list(self.trunk.parameters()) if self.trunk else []
         rest = [part for name, part in self.named_parameters() if not name.startswith("trunk")]
-        pace = 0.3 if self.settings.trunk == "resnet18" else 0.02
-        return [{"params": rest}, {"params": trunk, "pace": pace}]
+        scale = 0.3 if self.settings.trunk == "resnet18" else 0.02
+        return [{"params": rest}, {"params": trunk, "rate_scale": scale}]

@@ -54,8 +54,9 @@ def fused(mesh: Mesh, random: np.random.Generator) -> Mesh:
     """Welded at one of the places where it touches itself, if it does anywhere."""
     mesh = with_unit_area(mesh)
     graph = walking_graph(mesh)
-    for seed in random.permutation(_touching(mesh, graph))[:1]:
-        walks = dijkstra(graph, False, seed, limit=_REMOTE)
+    contacts = random.permutation(_touching(mesh, graph))
+    if len(contacts):
+        walks = dijkstra(graph, False, contacts[0], limit=_REMOTE)
         patch, others = np.flatnonzero(walks < random.uniform(0.02, 0.06)), np.isinf(walks)
         gaps, nearest = cKDTree(mesh.vertices[others]).query(mesh.vertices[patch])
         partners = np.flatnonzero(others)[nearest]

@@ -20,7 +20,7 @@ def level_surface(field: Array) -> Mesh:
         here, there = field[tuple(nodes.T)], field[tuple((nodes + steps[axis]).T)]
         crossings.append(nodes + np.outer(here / (here - there), steps[axis]))
         u, v = steps[axis - 2], steps[axis - 1]
-        cells = nodes[:, None] - np.array([0 * u, u, u + v, v])
+        cells = nodes[:, None] - np.array([(0, 0, 0), u, u + v, v])
         quads.append(np.ravel_multi_index(tuple(np.moveaxis(cells, -1, 0)), field.shape))
         inverted.append(there > 0)
     corners = np.unique(np.concatenate(quads).ravel(), return_inverse=True)[1]

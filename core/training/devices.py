@@ -12,7 +12,7 @@ from torch import distributed
 from ..errors import LookalikeError
 
 # The others wait for as long as the first process takes to unpack or to validate.
-_PATIENCE = timedelta(hours=6)
+_TIMEOUT = timedelta(hours=6)
 
 
 def best_device() -> torch.device:
@@ -42,7 +42,7 @@ def join(message: Any) -> Any:
     if has_cuda := torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     backend = "nccl" if has_cuda and distributed.is_nccl_available() else "gloo"
-    distributed.init_process_group(backend, timeout=_PATIENCE)
+    distributed.init_process_group(backend, timeout=_TIMEOUT)
     messages = [message]
     distributed.broadcast_object_list(messages)
     return messages[0]

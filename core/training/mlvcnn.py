@@ -74,8 +74,8 @@ class MapHead(nn.Module):
         """(n, loops, views, width) to (n, loops * width)."""
         raise NotImplementedError
 
-    def silence(self) -> None:
-        """Beside a skip path, this head starts at zero, and has to earn its say."""
+    def zero_init(self) -> None:
+        """Start with an output of zero, so that this head learns a residual to the skip path."""
         nn.init.zeros_(self.embed.weight)
         nn.init.zeros_(self.embed.bias)
 
@@ -147,10 +147,10 @@ class SkipPath(nn.Module):
     def whiten(
         self, pooled: Tensor, length: float = 1.0, differences: Tensor | None = None
     ) -> None:
-        """Project on the main axes of `pooled` (n, d), partly evened out, to about `length`.
+        """Project on the principal axes of `pooled` (n, d), partly whitened, to about `length`.
 
         Full whitening would give noise the weight of signal. With `differences` (..., d) between
-        shapes that are alike, it is mostly those that are evened out.
+        shapes that are alike, it is mostly their covariance that is whitened.
         """
         pooled = pooled.cpu().double()
         mean, total = pooled.mean(0), pooled.T.cov()
@@ -182,10 +182,14 @@ class Head(nn.Module):
         self.loops = kind(views, map_width, settings) if settings.loop_head else None
         self.skip = SkipPath(views, vector_width, settings.embedding) if settings.skip else None
         if self.loops and self.skip:
-            self.loops.silence()
+            self.loops.zero_init()
 
     def forward(self, vectors: Tensor, maps: Tensor) -> Tensor:
-        paths = [path(given) for path, given in ((self.skip, vectors), (self.loops, maps)) if path]
+        paths = []
+        if self.skip:
+            paths.append(self.skip(vectors))
+        if self.loops:
+            paths.append(self.loops(maps))
         return torch.stack(paths).sum(0)
 
 

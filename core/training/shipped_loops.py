@@ -1,5 +1,6 @@
 """Fitting the shipped shape model's head, with no labels: the upright model is its teacher."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -16,13 +17,13 @@ from .whitening import NEIGHBOURS, neighbours, power, scatter, set_projection
 
 _HIDDEN = 128
 _DROPOUT = 0.2
-# The votes are often wrong, so views that look less upright keep a say.
+# The votes are often wrong, so views that look less upright keep some weight.
 _POOLING_SHARPNESS = 0.5
 _FLOOR = 0.1
 _VOTER_EPOCHS, _LOOP_EPOCHS = 14, 10
 _BATCH = 64
 _TEMPERATURE = 0.1
-_RESTRAINT = 2.0
+_CORRECTION_PENALTY = 2.0
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,8 @@ class LoopExamples:
 class UpVoter(nn.Module):
     """View vectors (n, v, d) to logits (n, 6) for which of the stance's directions is up.
 
-    Every camera stands alike towards some axis, so one small network serves all the views. It says
-    where up lies as seen from the camera: a shape that hangs upside down tells as much as one
-    that stands.
+    One small network, shared by all the views, predicts the up direction in the camera's frame. So
+    a view that shows the shape upside down is as informative as an upright one.
     """
 
     def __init__(self, views: ViewSettings, examples: Tensor) -> None:
@@ -80,7 +80,7 @@ class VotingHead(nn.Module):
         self.voter = UpVoter(settings.views, vectors)
         self.project = nn.Linear(vectors.shape[2], settings.head.embedding)
         self.loops = LoopHead(settings.views, maps.shape[2], settings.head)
-        self.loops.silence()
+        self.loops.zero_init()
         shows_as_up = torch.from_numpy(
             DIRECTIONS @ camera_poses(settings.views)[1].T > 0.99
         ).float()
@@ -133,13 +133,13 @@ def _fit_voter(voter: UpVoter, vectors: Tensor, ups: Tensor) -> None:
         rows = torch.randperm(len(ups))[:_BATCH]
         return functional.cross_entropy(voter(vectors[rows]), ups[rows], label_smoothing=0.05)
 
-    _optimise(voter, 3e-3, 1.0, loss, _VOTER_EPOCHS * -(-len(ups) // _BATCH))
+    _optimise(voter, 3e-3, 1.0, loss, _VOTER_EPOCHS * math.ceil(len(ups) / _BATCH))
 
 
 def _distil(loops: LoopHead, examples: LoopExamples, skipped: list[Tensor], near: Tensor) -> None:
-    """The loop head learns a small correction, towards the likenesses that the teacher sees.
+    """The loop head learns a small correction, towards the teacher's similarities.
 
-    A block-out is to have those of the shape that it was made of.
+    A block-out's target is that of the shape that it was made from.
     """
     teacher = functional.normalize(examples.teacher)
 
@@ -151,9 +151,9 @@ def _distil(loops: LoopHead, examples: LoopExamples, skipped: list[Tensor], near
         own = functional.normalize(torch.cat([skipped[0][rows], skipped[1][some]]) + correction)
         taught = teacher[torch.cat([rows, some])]
         mismatch = functional.cross_entropy(_likenesses(own), _likenesses(taught).softmax(1))
-        return mismatch + _RESTRAINT * correction.square().sum(1).mean()
+        return mismatch + _CORRECTION_PENALTY * correction.square().sum(1).mean()
 
-    _optimise(loops, 1e-3, 0.05, loss, _LOOP_EPOCHS * -(-len(near) // (2 * _BATCH)))
+    _optimise(loops, 1e-3, 0.05, loss, _LOOP_EPOCHS * math.ceil(len(near) / (2 * _BATCH)))
 
 
 def _likenesses(unit: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from .whitening import neighbours, power, scatter, set_projection
 DRAWN_EVERY = 2
 _EMBEDDING = 256
 _FLOOR = 0.3
-# Weights of this size have a say against unit vectors that are much alike.
+# The unit vectors differ little, so they are scaled up to match the weight decay.
 _PROBE_SCALE, _PROBE_DECAY = 30.0, 0.01
 
 

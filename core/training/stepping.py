@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 _WARM_UP = 0.05
-_LONGEST_GRADIENT = 5.0
+_MAX_GRADIENT_NORM = 5.0
 
 
 def learning_rate(peak: float, step: int, steps: int) -> float:
@@ -15,14 +15,14 @@ def learning_rate(peak: float, step: int, steps: int) -> float:
 
 
 def descend(optimiser: torch.optim.Optimizer, loss: Tensor, rate: float) -> float:
-    """Apply and clear the gradients, each group's at its own "pace".
+    """Apply and clear the gradients, at `rate` times each group's "rate_scale".
 
     Returns the loss, or NaN if a gradient is not finite.
     """
     for group in optimiser.param_groups:
-        group["lr"] = rate * group.get("pace", 1.0)
+        group["lr"] = rate * group.get("rate_scale", 1.0)
     weights = [part for group in optimiser.param_groups for part in group["params"]]
-    length = nn.utils.clip_grad_norm_(weights, _LONGEST_GRADIENT)
+    norm = nn.utils.clip_grad_norm_(weights, _MAX_GRADIENT_NORM)
     optimiser.step()
     optimiser.zero_grad()
-    return loss.item() if length.isfinite() else math.nan
+    return loss.item() if norm.isfinite() else math.nan

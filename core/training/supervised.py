@@ -159,16 +159,16 @@ class Run:
         balance = 1 / labels.bincount(minlength=len(shares)).clamp(min=1)
 
         @torch.no_grad()
-        def surprise(trust: tuple[float, ...]) -> float:
+        def held_loss(trust: tuple[float, ...]) -> float:
             model.trust = trust
             return functional.cross_entropy(model.describe(*held)[1], labels, balance).item()
 
-        def quality(class_share: float) -> float:
+        def held_map(class_share: float) -> float:
             model.class_share = class_share
             return self._validate(*held)["map"]
 
-        model.trust = min(_TRUSTS, key=surprise)
-        model.class_share = max(_CLASS_SHARES, key=quality)
+        model.trust = min(_TRUSTS, key=held_loss)
+        model.class_share = max(_CLASS_SHARES, key=held_map)
         # Without a test split, the validation shapes are the ones that will be measured.
         if self.splits["validation"] and self.splits["test"]:
             everything = self._targets(rows + self.splits["validation"])

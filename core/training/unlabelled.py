@@ -28,10 +28,10 @@ from .stepping import descend, learning_rate
 from .whitening import NEIGHBOURS, neighbours
 
 _GATE_DECAY = 0.03
-# The gate is often unsure or wrong, so views that look less upright keep a say.
+# The gate is often unsure or wrong, so views that look less upright keep some weight.
 _GATE_SHARPNESS = 0.35
 _TEMPERATURE = 0.1
-_RESTRAINT = 2.0
+_CORRECTION_PENALTY = 2.0
 _BATCH = 128
 
 
@@ -49,10 +49,8 @@ def train_unlabelled(
     """
     vectors, maps = Samples(assets, "features").batch(range(len(assets)))
     torch.manual_seed(settings.seed)
-    head, device = (
-        Head(settings.views, vectors.shape[2], maps.shape[2], settings.head),
-        best_device(),
-    )
+    head = Head(settings.views, vectors.shape[2], maps.shape[2], settings.head)
+    device = best_device()
     skipped = _fit_skip(head, vectors.float(), stances, settings).to(device)
     history = _fit_loops(head.to(device), skipped, maps, settings, out, identity, monitor)
     export_head(Descriptor(head), [vectors, maps], out / f"new-{NETWORK}")
@@ -123,7 +121,7 @@ def _fit_loops(
         left, right = functional.normalize(skipped[rows] + correction).chunk(2)
         pairs = torch.arange(len(first), device=skipped.device)
         loss = functional.cross_entropy(left @ right.T / _TEMPERATURE, pairs)
-        loss = loss + _RESTRAINT * correction.square().sum(1).mean()
+        loss = loss + _CORRECTION_PENALTY * correction.square().sum(1).mean()
         loss.backward()
         value = descend(optimiser, loss, learning_rate(settings.learning_rate, step, steps))
         monitor.step(step + 1, steps, value)

@@ -1,5 +1,6 @@
 """Fitting the network that finds a shape's "up", on meshes that stand along Z."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def train_upright(features: Array, ups: Array, out: Path, seed: int = 0) -> None
         return layers[2](hidden.relu())[..., 0] @ pooling
 
     optimiser = torch.optim.AdamW(layers.parameters(), weight_decay=0.1)
-    steps = _EPOCHS * -(-len(ups) // _BATCH)
+    steps = _EPOCHS * math.ceil(len(ups) / _BATCH)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=steps)
     inputs, targets = torch.from_numpy(features), torch.from_numpy(ups)
     for _ in range(_EPOCHS):

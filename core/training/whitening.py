@@ -1,4 +1,4 @@
-"""Linear maps that even out the differences which do not matter."""
+"""Whitening: linear maps that suppress nuisance variation."""
 
 import torch
 from torch import Tensor, nn
@@ -15,13 +15,13 @@ def neighbours(embeddings: Tensor) -> Tensor:
 
 
 def scatter(differences: Tensor) -> Tensor:
-    """(d, d) the second moments of (..., d), with a trace of 1. Their mean counts too."""
+    """(d, d) the second moments of (..., d), with a trace of 1. The mean is not taken off."""
     rows = differences.flatten(0, -2).double()
     return rows.T @ rows / rows.square().sum()
 
 
 def power(matrix: Tensor, exponent: float, floor: float = 0.0) -> Tensor:
-    """Of a `scatter`, whose variances are first raised by `floor` times their mean."""
+    """The matrix power of a `scatter`, after adding `floor` times its mean eigenvalue to each."""
     variances, axes = torch.linalg.eigh(matrix)
     return axes * (variances.clamp(min=0) + floor * variances.mean()) ** exponent @ axes.T
 

@@ -60,7 +60,7 @@ LIMITS = Limits(seconds=60, memory_gigabytes=8)
 # Marking a duplicate means reading its file, which is not worth a wait.
 _COPY_LIMITS = Limits(file_gigabytes=0.05, triangles=200_000, seconds=10, memory_gigabytes=8)
 _COPY_SCORE = 0.93
-_TETRAHEDRON = MeshQuery(np.eye(4, 3), (np.arange(4)[:, None] + np.arange(3)) % 4)
+_TETRAHEDRON = MeshQuery(np.eye(4, 3), np.array([[0, 1, 2], [1, 2, 3], [2, 3, 0], [3, 0, 1]]))
 
 
 class Finder:
@@ -100,7 +100,7 @@ class Finder:
         self._use(request.indexes, request.options.by if is_shape else None)
         count = request.options.k
         answers = self._answers(request, ["views"] if request.views else [])
-        # A stored asset can do without its file, if not with its views.
+        # Views need the asset's file, but a stored asset can be searched for without it.
         if request.views and any(answer.error for answer in answers):
             answers = self._answers(request, [])
         if failed := next((answer for answer in answers if answer.error), None):
@@ -178,9 +178,12 @@ class Finder:
         readers = []
         for index in self._indexes:
             # The survey has already said what is wrong with an index that cannot be used.
-            with suppress(LookalikeError), (reader := self._reader(index)).store.consistent():
-                models = sound_models(reader.store)
+            with suppress(LookalikeError):
+                reader = self._reader(index)
+                with reader.store.consistent():
+                    models = sound_models(reader.store)
                 if self._by:
+                    # Raises if the index lacks a descriptor of this measure.
                     measure(self._by, models)
                 readers.append(reader)
         return readers
@@ -215,7 +218,7 @@ class Finder:
         return views.reshape(loops, -1, *views.shape[1:])
 
     def _is_copy(self, query: ShapeQuery, match: Match, is_steered: bool) -> bool:
-        # Words lower a copy's score, so its triangles can also give it away.
+        # Words lower a copy's score, so an equal triangle count also makes it a candidate.
         is_as_dense = isinstance(query, MeshQuery) and len(query.triangles) == match.triangles
         is_likely = match.score >= _COPY_SCORE or (is_steered and is_as_dense)
         if not is_likely or match.triangles > _COPY_LIMITS.triangles:

@@ -163,4 +163,6 @@ def _for_panel(reason: str) -> str:
 
 
 def _worker_count() -> int:
-    return min(max(2, core_count() - 1), 8, core_count())
+    """At most eight. One core is left to the artist, if there are more than two."""
+    cores = core_count()
+    return cores if cores <= 2 else min(cores - 1, 8)

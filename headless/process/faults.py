@@ -12,7 +12,7 @@ from ...core.limits import Limits
 
 # What `guard` logs when the time is up, and when a quarter of it has been spent computing.
 _TIMED_OUT = re.compile(r"Timeout \(\d+:\d\d")
-_KEPT_BUSY = chr(signal.SIGVTALRM) if sys.platform != "win32" else ""
+_CPU_TIMER_FIRED = chr(signal.SIGVTALRM) if sys.platform != "win32" else ""
 _NO_MEMORY = re.compile(
     "alloc.* returns null|bad.alloc|MemoryError|out of memory|insufficient memory|"
     "(cannot|unable to|failed to) allocate|allocation (still )?failed|failed to map segment|"
@@ -20,7 +20,7 @@ _NO_MEMORY = re.compile(
     re.IGNORECASE,
 )
 # Blender's importers pass on what went wrong only as text.
-_OF_THE_MACHINE = re.compile(
+_MACHINE_FAULT = re.compile(
     "(ImportError|ModuleNotFoundError): .*|No space left on device|Input/output error|"
     "Too many open files|Stale file handle|Permission denied"
 )
@@ -52,7 +52,8 @@ class Death(Exception):
 
     @property
     def last_words(self) -> str:
-        return "".join(self.log.strip().splitlines()[-1:])[:200] or self._how
+        lines = self.log.strip().splitlines()
+        return lines[-1][:200] if lines else self._how
 
     @property
     def _how(self) -> str:
@@ -62,7 +63,7 @@ class Death(Exception):
         """Once a file has been read into plain arrays, a crash is no longer its doing."""
         if self.timed_out:
             reason = f"it took longer than the limit of {limits.seconds:g} seconds"
-            return Fault(reason, passing=_KEPT_BUSY not in self.log)
+            return Fault(reason, passing=_CPU_TIMER_FIRED not in self.log)
         if _NO_MEMORY.search(self.log):
             return Fault(limits.out_of_memory, passing=True)
         if self.crashed and was_reading:
@@ -87,7 +88,7 @@ def fault_of(error: Exception, limits: Limits, was_reading: bool) -> Fault:
         raise error
     if isinstance(error, OSError):
         return Fault(f"it cannot be read just now: {error}", passing=True)
-    if cause := _OF_THE_MACHINE.search(text):
+    if cause := _MACHINE_FAULT.search(text):
         return Fault(f"this machine cannot read it just now: {cause[0]}", passing=True)
     if isinstance(error, UnusableFileError):
         return Fault(str(error))

@@ -28,8 +28,9 @@ def limit_memory(limits: Limits) -> None:
     hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
     ceiling = sys.maxsize if hard == resource.RLIM_INFINITY else hard
     soft = int(min(limits.memory_gigabytes * 1e9, ceiling))
+    data_pages = int(Path("/proc/self/statm").read_text().split()[5])
     # Under a limit that is already passed, libraries fail in ways that name no cause.
-    if int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize() > soft:
+    if data_pages * resource.getpagesize() > soft:
         raise MemoryError
     resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
 

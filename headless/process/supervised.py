@@ -11,7 +11,8 @@ from . import wire
 from .faults import Death
 from .launch import SYSTEM_LIBRARIES_REMEDY, Blender, Python, Start, renderers
 
-_KILLS_BORNE = 2
+# A start that is killed from outside says nothing about the renderer, so it is tried again.
+_RETRIES_IF_KILLED = 2
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Supervised:
         while not (self._process and self._process.poll() is None):
             if self.is_stopped:
                 raise BlenderError("the worker was stopped")
-            self._bury()
+            self._reap()
             self._clear_log()
             start = Start(self._role, self._threads, self._renderers[0])
             process = self._process = self._host.start(start, self._log)
@@ -51,8 +52,8 @@ class Supervised:
                 wire.await_greeting(process.stdout)
                 self.about = wire.receive(process.stdout)
             except EOFError:
-                death = self._bury()
-                if death.was_killed and kills < _KILLS_BORNE:
+                death = self._reap()
+                if death.was_killed and kills < _RETRIES_IF_KILLED:
                     kills += 1
                 elif len(self._renderers) > 1:
                     del self._renderers[0]
@@ -82,13 +83,13 @@ class Supervised:
         try:
             return wire.receive(self._process.stdout)
         except (EOFError, OSError):
-            raise self._bury() from None
+            raise self._reap() from None
 
     def retire(self) -> None:
         """End the process, so that the next request gets a fresh one."""
         if self._process:
             self._process.kill()
-            self._bury()
+            self._reap()
 
     def stop(self) -> None:
         """End the process for good. Safe from another thread, whose `receive` it ends."""
@@ -102,11 +103,11 @@ class Supervised:
         self._log.close()
 
     def _clear_log(self) -> None:
-        # The process shares our place in the file.
+        # The process shares this file's offset.
         self._log.seek(0)
         self._log.truncate()
 
-    def _bury(self) -> Death:
+    def _reap(self) -> Death:
         """Wait for a process that has stopped answering."""
         status = 0
         if process := self._process:
