@@ -54,6 +54,7 @@ class Client:
     def close(self) -> None:
         """End the service and forget all requests. The next request starts it again."""
         self._waiting.clear()
+        self._refusals.clear()
         self._end_process()
 
     def _recover(self, request: Request, status: int) -> list[tuple[Request, Reply]]:
@@ -65,7 +66,9 @@ class Client:
             cause = f"The background Blender stopped ({death.last_words})."
             return [(request, Done(f"{cause} Try again, or update Blender."))]
         self._has_died = True
-        self._waiting.setdefault(_subject(request), request)
+        if (subject := _subject(request)) not in self._waiting:
+            # It goes first again, or an edit of tags would undo a later one.
+            self._waiting = {subject: request} | self._waiting
         return []
 
     def _send_next(self) -> None:
@@ -97,9 +100,13 @@ class Client:
     def _start(self) -> None:
         self._end_process()
         self._folder, self._replies = Path(tempfile.mkdtemp(prefix="lookalike-")), 0
-        with (self._folder / "log").open("a+b") as log:
-            start = Start("panel.service", folder=str(self._folder))
-            self._process = Blender.find().start(start, log)
+        start = Start("panel.service", folder=str(self._folder))
+        try:
+            with (self._folder / "log").open("a+b") as log:
+                self._process = Blender.find().start(start, log)
+        except OSError:
+            shutil.rmtree(self._folder, ignore_errors=True)
+            raise
 
     def _end_process(self) -> None:
         self._running = None
