@@ -90,7 +90,9 @@ def _drop_unsound_files(store: Store) -> None:
 
 def _reset_garbled_libraries(store: Store) -> list[Path]:
     roots = []
-    for library, root, state in store.sql.execute("SELECT id, root, state FROM libraries").fetchall():
+    for library, root, state in store.sql.execute(
+        "SELECT id, root, state FROM libraries"
+    ).fetchall():
         try:
             read_state(store, state)
         except DamagedIndexError:

@@ -54,7 +54,7 @@ def bulk_features(spectrum: Spectrum) -> Array:
 
 
 def _recounted(logs: Array, shares: Array) -> Array:
-    """The rising log eigenvalues from the second on, resampled as if each counted `shares` times."""
+    """The log eigenvalues from the second on, resampled as if each counted `shares` times."""
     # The last one stands in for those that were not computed.
     shares = np.r_[0, shares[:-1], shares[-1] + _EIGENVALUES + 1]
     totals = np.cumsum(shares * np.r_[0, logs])
