@@ -129,8 +129,6 @@ class Siglip(nn.Module):
     It looks at every patch: it does much of its work in those of the background.
     """
 
-    vector_width = map_width = WIDTH
-
     def __init__(self, size: int) -> None:
         super().__init__()
         self.grid = size // PATCH
