@@ -88,6 +88,13 @@ def _click_action(context: Any) -> str:
     return _SWAP if is_by_shape and context.view_layer.objects.selected else _PLACE
 
 
+def _wide_rows(loops: list[list[int]]) -> list[list[int]]:
+    """Short loops go in columns, since a tall grid would push the results out of sight."""
+    if loops and len(loops[0]) < len(loops):
+        return [list(row) for row in zip(*loops, strict=True)]
+    return loops
+
+
 def _is_weak(results: Results) -> bool:
     if results.query and results.query.is_shape and not results.steering_words:
         return max(tile.asset.score for tile in results.tiles) < _SIMILAR
@@ -146,10 +153,10 @@ class ResultsPanel(WithLibraries, bpy.types.Panel):
 
     def _draw_views(self, context: Any) -> None:
         column = self.layout.column(align=True)
-        for loop in session.results.views:
+        for icons in _wide_rows(session.results.views):
             row = column.row(align=True)
-            for icon in loop:
-                row.template_icon(icon, scale=width_units(context) / len(loop))
+            for icon in icons:
+                row.template_icon(icon, scale=width_units(context) / len(icons))
 
     def _draw_advice(self, context: Any) -> None:
         results = session.results

@@ -123,11 +123,18 @@ def test_the_query_is_the_object_as_it_looks_now(session):
     assert "shows no surface" in session.results.error
 
 
+def test_views_are_laid_out_wider_than_tall(session):
+    rows = addon("results_panel")._wide_rows
+    assert rows([[1, 2], [3, 4], [5, 6]]) == [[1, 3, 5], [2, 4, 6]]
+    assert rows([[1, 2, 3], [4, 5, 6]]) == [[1, 2, 3], [4, 5, 6]]
+    assert rows([]) == []
+
+
 def test_options_search_again(session):
     options = bpy.context.window_manager.lookalike
     find(session, add_object("Cube", lamp(1)))
     options.name_filter, options.show_views, options.by = "DESK", True, "pose"
-    assert (shown(session), list(map(len, session.results.views))) == (["desk"], [4, 4, 4])
+    assert (shown(session), list(map(len, session.results.views))) == (["desk"], [2, 2, 2])
     bpy.ops.lookalike.clear_filters()
     options.by = "both"
     assert shown(session)[0] == "lamp"
