@@ -192,10 +192,10 @@ def _explain(kind: str, path: Path, cause: str) -> str:
     if kind == "FBX" and not _operator("wm.fbx_import") and re.search("ASCII|unsupported", cause):
         return f"Blender {version} cannot read ASCII or pre-2011 FBX; 4.5 and later can"
     required = " ".join(Gltf(path).required) if kind == "glTF" else ""
-    for codec, since in (("meshopt", "5.2"), ("draco", "4.2")):
-        if codec in required and codec in cause.lower():
+    for codec, builds in (("meshopt", "builds of 5.2 and later"), ("Draco", "builds")):
+        if codec.lower() in required and codec.lower() in cause.lower():
             return (
-                f"this Blender ({version}) has no {codec} decoder for glTF; "
-                f"the official Blender application has one from {since} on"
+                f"this build of Blender {version} has no {codec} decoder for glTF; "
+                f"blender.org's {builds} have one"
             )
     return f"damaged, cut off or not {kind} that Blender can read: {cause}"

@@ -112,6 +112,16 @@ def test_draco_keeps_uvs_colours_and_textures(scene, tmp_path):
     assert [tuple(image.size) for image in scene.data.images] == [(4, 4)]
 
 
+def test_a_missing_draco_decoder_is_blamed_on_the_build(scene, tmp_path, monkeypatch):
+    from lookalike.bpy_render.importers import import_file
+
+    if scene.app.version < (5,):
+        pytest.skip("this Blender decodes Draco itself")
+    monkeypatch.setattr("lookalike.core.formats.gltf_compression._load_dracopy", lambda: None)
+    with pytest.raises(UnusableFileError, match=r"no Draco decoder.*blender\.org's builds have"):
+        import_file(write_draco(tmp_path / "a.gltf"))
+
+
 @pytest.mark.parametrize(
     "write, damage",
     [
