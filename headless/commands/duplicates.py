@@ -4,6 +4,7 @@ import sys
 from ...core.outputs import check_output
 from ..jobs.duplicates import Group, find_duplicates
 from ..jobs.duplicates_reports import heading, remarks, saved_at, write_csv, write_html
+from ..places import absolute
 from . import options, output
 
 
@@ -33,7 +34,8 @@ def run(arguments: argparse.Namespace) -> int:
             limits=options.limits(arguments),
             progress=progress,
         )
-    for write, out in ((write_csv, arguments.csv), (write_html, arguments.html)):
+    reports = (("Spreadsheet", write_csv, arguments.csv), ("Page", write_html, arguments.html))
+    for _, write, out in reports:
         if out:
             write(report.groups, out)
     for number, group in enumerate(report.groups, 1):
@@ -44,6 +46,9 @@ def run(arguments: argparse.Namespace) -> int:
             _print_group(number, group)
     output.print_failures(report.failed)
     print(f"Groups found: {len(report.groups)}.", file=sys.stderr)
+    for title, _, out in reports:
+        if out:
+            print(f"{title}: {absolute(out)}", file=sys.stderr)
     return output.SOME_FAILED if report.failed else 0
 
 

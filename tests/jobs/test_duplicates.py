@@ -120,6 +120,13 @@ def test_groups_tiers_and_reports(own, scene, tmp_path):
     assert groups(status=3) == [("exact", chairs - {"chair0"}), ("exact", lamps - {"copy0"})]
 
 
+def test_the_command_names_its_reports(tmp_path):
+    (tmp_path / "empty").mkdir()
+    api.index_folders(tmp_path / "empty", tmp_path / "index")
+    said = run("duplicates", "--index", tmp_path / "index", "--html", tmp_path / "a.html")
+    assert f"Page: {tmp_path / 'a.html'}" in said
+
+
 def test_an_asset_is_no_duplicate_of_its_own_source(scene, tmp_path):
     group = scene.data.collections.new("set")
     group.asset_mark()
