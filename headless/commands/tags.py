@@ -1,7 +1,7 @@
 import argparse
 import sys
 
-from ..jobs.tags import Tagged, edit_tags, list_tags, write_tags
+from ..jobs.tags import Tagged, edit_tags, list_tags, why_no_suggestions, write_tags
 from . import options, output
 
 
@@ -34,6 +34,8 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         for asset in assets:
             _show(asset, arguments.json)
+    if not (arguments.add or arguments.remove) and (note := why_no_suggestions(arguments.index)):
+        print(note, file=sys.stderr)
     return 0
 
 

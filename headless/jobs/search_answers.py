@@ -25,7 +25,7 @@ from ...core.search.queries import (
 from ...core.search.reader import Reader
 from ...core.search.unread import with_unread
 from ..workers.jobs import Outcome
-from .search_senses import NO_LOOKS, Senses
+from .search_senses import NO_LOOKS, NO_PICTURES, Senses
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def picture_answer(
     except UnusableFileError as error:
         return Answer(path, name, error=str(error))
     if not asked:
-        return Answer(path, name, error=NO_LOOKS)
+        return Answer(path, name, error=NO_PICTURES)
     results = senses.matches(asked, options.words, options)
     is_weak = bool(results) and all(match.score < WEAK_PICTURE for match in results)
     return Answer(path, name, results, thumbnail=thumbnail, is_weak=is_weak, note=_note(readers))

@@ -23,10 +23,13 @@ from ...core.stamps import stamp_of
 from ..process.launch import core_count
 
 MAX_WORDS_LENGTH = 1000
-NO_LOOKS = (
-    "An index with an older or a trained model is searched by names and tags alone. "
+_WITHOUT_LOOKS = (
+    "An index with an older or a trained model {}. "
     "An older one can be upgraded: `lookalike migrate --upgrade`."
 )
+NO_LOOKS = _WITHOUT_LOOKS.format("matches words by names and tags alone")
+NO_PICTURES = _WITHOUT_LOOKS.format("cannot be searched by a picture")
+NO_SUGGESTIONS = _WITHOUT_LOOKS.format("suggests no tags")
 
 
 def sighted_model(store: Store) -> Path | None:

@@ -20,7 +20,7 @@ from ...core.search.suggesting import TagList, suggest
 from ...core.search.vocabulary import read_vocabulary
 from ..places import PathLike, absolute, as_named, index_folder, listed
 from .search_engine import Engine, Inquiry
-from .search_senses import NO_LOOKS, Senses, look_model_of
+from .search_senses import NO_SUGGESTIONS, Senses, look_model_of, sighted_model
 
 LOOK_EXTRAS = ["thumbnail", LOOK]
 _BATCH = 2000
@@ -46,7 +46,7 @@ def list_tags(
     words = read_vocabulary(absolute(vocabulary)) if vocabulary else None
     with closing(read_store(index_folder(index))) as store:
         if words and not look_model_of(store):
-            raise LookalikeError(NO_LOOKS)
+            raise LookalikeError(NO_SUGGESTIONS)
         studio = TagList(words, Senses().word_vectors(words)) if words else None
         ids = _chosen(store, [as_named(one) for one in listed(files)])
         for start in range(0, len(ids), _BATCH):
@@ -56,6 +56,12 @@ def list_tags(
                 found = _tags_in(store, entries, studio)
             for entry, tags in zip(entries, found, strict=True):
                 yield Tagged(entry.path, entry.name, entry.key, tags)
+
+
+def why_no_suggestions(index: PathLike | None = None) -> str:
+    """Empty if the index can suggest tags."""
+    with closing(read_store(index_folder(index))) as store:
+        return "" if sighted_model(store) else NO_SUGGESTIONS
 
 
 def edit_tags(

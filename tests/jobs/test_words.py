@@ -15,6 +15,7 @@ from lookalike.core.learning.drawing import line_drawing
 from lookalike.core.search import matches, sources
 from lookalike.core.search.vocabulary import meaningful_words, read_vocabulary
 from lookalike.headless import api
+from lookalike.headless.jobs.tags import why_no_suggestions
 
 COLOURS = {"red": (0.8, 0.02, 0.02, 1), "blue": (0.02, 0.05, 0.8, 1)}
 # What each file holds.
@@ -139,10 +140,12 @@ def test_an_older_index_is_searched_by_name_until_it_is_upgraded(outdated, tmp_p
         (answer,) = searcher.search(words="lamp1")
         assert (answer.results[0].name, "names and tags alone" in answer.note) == ("lamp1", True)
         assert names(searcher.search(words="Stehlampe")) == []
-        assert "older" in next(searcher.search(tmp_path / "a.png")).error
+        assert "by a picture" in next(searcher.search(tmp_path / "a.png")).error
+        assert "suggests no tags" in why_no_suggestions(index)
         api.migrate(index, upgrade=True)
         (answer,) = searcher.search(words="Stehlampe")
         assert (len(answer.results), answer.note, answer.is_weak) == (3, "", False)
+        assert why_no_suggestions(index) == ""
 
 
 def test_suggested_tags_and_a_studios_vocabulary(props, tmp_path):
