@@ -120,5 +120,5 @@ def unknown(what: str, wanted: str, paths: Collection[str]) -> UnknownFilterErro
         return max(SequenceMatcher(None, fold(wanted), fold(form)).ratio() for form in forms)
 
     nearest = sorted(sorted(paths), key=likeness, reverse=True)[:_SUGGESTED]
-    advice = f"the nearest are: {', '.join(nearest)}" if nearest else "it has none"
-    return UnknownFilterError(f"the index has no {what} '{wanted}'; {advice}")
+    advice = f"; the nearest are: {', '.join(nearest)}" if nearest else ", nor any other"
+    return UnknownFilterError(f"the index has no {what} '{wanted}'{advice}")
