@@ -42,6 +42,7 @@ def save_curves(panels: Panels, x_label: str, out: Path) -> None:
             axes = figure.add_subplot(1, len(panels), place, title=title, xlabel=x_label)
             for label, (x, y) in curves.items():
                 axes.plot(x, y, marker=".", label=label)
+            axes.locator_params("x", integer=True, min_n_ticks=1)
             axes.grid(alpha=0.3)
             axes.legend()
 
