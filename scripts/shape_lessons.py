@@ -34,7 +34,7 @@ from lookalike.headless.workers.jobs import Recipe
 # The upright views carry most of the score, so the loops have only one view for each way up.
 LOOPS = replace(PRESETS["unlabelled"], views=ViewSettings(views=2))
 UPRIGHT_TRUNK = "siglip2-base"
-UPRIGHT = UprightViews(160, [[35, 20], [120, 35]])
+UPRIGHT = UprightViews(192, [[35, 20], [120, 35]])
 _CERTAIN = 1000.0
 
 

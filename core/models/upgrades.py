@@ -18,10 +18,6 @@ _RELEASED = {
         # 0.3.0 and 0.4.0.
         ("00e76e021aefad9f", "6dfb0881f20037f476ddc080e301fcc1ad49251665e21f50c0d1b63eb54a3b31"),
     ],
-    # 0.3.0 and 0.4.0.
-    "upright": [
-        ("64250ce9a3413eb2", "0852bf0ae3ec6b03a3d348a2d6f8175f49948dd8f10f6055f81d5a3d758e0fd2")
-    ],
     # 0.1.0 to 0.3.0.
     "pose": [
         ("8281d6f3bc0d6f41", "8884737d0b09e6d4e1a7dd0e58b8d7d1035c7e7ca8233fc38cbdcae8ce43b9d1")

@@ -152,9 +152,8 @@ class Siglip(nn.Module):
         cells = views.reshape(-1, self.grid, PATCH, self.grid, PATCH * weight.shape[3])
         patches = cells.transpose(2, 3).flatten(3).flatten(1, 2).float() / 127.5 - 1
         trained = embeddings.position_embedding.weight.T.reshape(1, WIDTH, _TRAINED_GRID, -1)
-        # Small views are recognised better if the corner positions stay as they were trained.
-        positions = functional.interpolate(trained, self.grid, mode="bicubic", align_corners=True)
-        tokens = patches @ weight.flatten(1).T + (positions[0].flatten(1).T + projection.bias)
+        positions = functional.interpolate(trained, self.grid, mode="bicubic")[0].flatten(1).T
+        tokens = patches @ weight.flatten(1).T + (positions + projection.bias)
         tokens = model.post_layernorm(model.encoder.layers(tokens))
         maps = tokens.mT @ (map_shares(self.grid, views.device) / self.grid**2)
         return model.head(tokens), maps.unflatten(2, (MAP_GRID, MAP_GRID))

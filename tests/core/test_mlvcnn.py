@@ -5,7 +5,6 @@ import onnxruntime
 import pytest
 import torch
 import transformers
-from PIL import Image
 
 from lookalike.core.descriptors.shape import ShapeModel
 from lookalike.core.files import SHIPPED
@@ -166,11 +165,11 @@ def test_our_siglip_is_the_published_one_and_survives_rounding(views):
     published = transformers.SiglipVisionModel.from_pretrained(
         source.repository, revision=source.revision
     )
-    pictures = torch.from_numpy(np.pad(views[:2], [(0, 0), (14, 14), (14, 14)], "edge"))
-    expected = published(pictures[:, None].expand(-1, 3, -1, -1) / 127.5 - 1).pooler_output
-    assert torch.allclose(load_trunk("siglip2-base", 224, 0)(pictures)[0], expected, atol=1e-3)
-    grey = np.array([Image.fromarray(view).resize((160, 160)) for view in views[:6]])
-    exact, _ = load_trunk("siglip2-base", 160, 0)(torch.from_numpy(grey))
+    grey = views[:, 2:194, 2:194].copy()
+    pixels = torch.from_numpy(grey)[:, None].expand(-1, 3, -1, -1) / 127.5 - 1
+    exact = published(pixels, interpolate_pos_encoding=True).pooler_output
+    ours, _ = load_trunk("siglip2-base", 192, 0)(torch.from_numpy(grey[:2]))
+    assert torch.allclose(ours, exact[:2], atol=1e-3)
     network = default_model("upright") / "trunk.onnx"
     # Views of one shape are much alike, so this is about what sets them apart.
     mean = exact.mean(0)

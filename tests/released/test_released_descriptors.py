@@ -91,7 +91,7 @@ def test_an_index_with_that_model_answers_before_and_after_its_upgrade(
 
     assert (best(), sorted(api.info(index).upgrade.models)) == (
         ("lamp1", True),
-        ["shape", "upright"],
+        ["shape"],
     )
     assert api.migrate(index, upgrade=True).updated == 3
     assert (best(), api.info(index).upgrade) == (("lamp1", True), None)
