@@ -81,5 +81,6 @@ def model_identity(folder: Path) -> str:
     """Equal for two folders exactly when their settings and networks are."""
     digest = hashlib.sha256(json.dumps(read_manifest(folder), sort_keys=True).encode())
     for name in model_files(folder)[1:]:
-        digest.update((folder / name).read_bytes())
+        with (folder / name).open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
     return digest.hexdigest()[:16]
