@@ -41,6 +41,9 @@ def reuse_unedited(before: set[Any]) -> None:
             twins[block] = block
             needs = set(map(twin_of, uses[block]))
             for other in earlier[type(block), block[SOURCE_NAME]]:
+                # Two parts that move alike must still be able to move apart.
+                if isinstance(block, bpy.types.Action) and other in twins.values():
+                    continue
                 if uses[other] == needs and _content(other) == _content(block):
                     twins[block] = other
                     break

@@ -27,6 +27,8 @@ _COMPONENT_TYPES = {
     "uint32": 5125,
     "float32": 5126,
 }
+# By Draco's own numbers for them. DracoPy gives some of these as wider types, or as floats.
+_DRACO_INTEGERS = {1: "int8", 2: "uint8", 3: "int16", 4: "uint16", 6: "uint32"}
 # meshoptimizer's function for each mode and filter, and the strides that it accepts.
 _MESHOPT_MODES = {
     "ATTRIBUTES": ("meshopt_decodeVertexBuffer", range(4, 257, 4)),
@@ -95,8 +97,6 @@ def _decode_draco(gltf: Gltf, buffer: _NewBuffer, draco: Any) -> None:
     accessors, views = gltf.document["accessors"], gltf.document["bufferViews"]
 
     def add_accessor(values: Array, **fields: Any) -> int:
-        if values.dtype.name not in _COMPONENT_TYPES:
-            values = values.astype(np.float32)
         views.append(buffer.add(values.tobytes()))
         fields |= {"bufferView": len(views) - 1, "byteOffset": 0, "count": len(values)}
         accessors.append(fields | {"componentType": _COMPONENT_TYPES[values.dtype.name]})
@@ -110,7 +110,10 @@ def _decode_draco(gltf: Gltf, buffer: _NewBuffer, draco: Any) -> None:
             mesh = draco.decode(data)
         except (draco.FileTypeException, TypeError, ValueError, RuntimeError) as error:
             raise UnusableFileError("damaged glTF: its Draco data cannot be decoded") from error
-        decoded = {attribute["unique_id"]: attribute["data"] for attribute in mesh.attributes}
+        decoded = {
+            one["unique_id"]: one["data"].astype(_DRACO_INTEGERS.get(one["data_type"], "float32"))
+            for one in mesh.attributes
+        }
         for name, unique_id in extension["attributes"].items():
             values, declared = decoded[unique_id], accessors[primitive["attributes"][name]]
             # Some exporters declare float colours and store integers.

@@ -148,6 +148,15 @@ def test_actions_are_shared_until_they_are_edited(saved, name):
     assert len(bpy.data.actions) == len(actions) + 1
 
 
+def test_two_parts_with_equal_actions_keep_one_each(saved):
+    for name in ("door", "door"):
+        add_object(name, chair()).keyframe_insert("rotation_euler", frame=1)
+    asset = saved()
+    add(asset)
+    doors = [one for one in add(asset).children_recursive if one.type == "MESH"]
+    assert len({door.animation_data.action for door in doors}) == 2
+
+
 def test_the_artists_own_material_is_not_taken_for_the_assets(saved, tmp_path):
     painted_chair(tmp_path)
     asset = saved()

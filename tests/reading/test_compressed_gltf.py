@@ -112,6 +112,22 @@ def test_draco_keeps_uvs_colours_and_textures(scene, tmp_path):
     assert [tuple(image.size) for image in scene.data.images] == [(4, 4)]
 
 
+def test_draco_scales_sixteen_bit_colours(scene, tmp_path):
+    from lookalike.bpy_render.importers import import_file
+
+    draco, codec = pytest.importorskip("DracoPy"), "KHR_draco_mesh_compression"
+    grey = np.full((len(POINTS), 3), 0x8000, np.uint16)
+    data = draco.encode(POINTS, CHAIR.triangles, 20, generic_attributes={7: grey})
+    (position,) = (
+        one["unique_id"] for one in draco.decode(data).attributes if one["unique_id"] != 7
+    )
+    stored = {"bufferView": 0, "attributes": {"POSITION": position, "COLOR_0": 7}}
+    primitive = {"attributes": {"POSITION": 0, "COLOR_0": 3}, "extensions": {codec: stored}}
+    views = [{"buffer": 0, "byteLength": len(data)}]
+    import_file(write_gltf(tmp_path / "a.gltf", codec, data, views, primitive))
+    assert scene.data.meshes[0].color_attributes[0].data[0].color[0] == pytest.approx(0.5, abs=0.01)
+
+
 def test_a_missing_draco_decoder_is_blamed_on_the_build(scene, tmp_path, monkeypatch):
     from lookalike.bpy_render.importers import import_file
 
