@@ -50,9 +50,10 @@ def in_blender(folder, *words):
 
 def test_the_command_line_inside_blender_and_with_it(folder, library, index, tmp_path):
     assert in_blender(folder, "index", library, "--index", tmp_path / "inside")[-1]["added"] == 9
-    assert (
-        run("index", library, "--index", tmp_path / "with", "--blender", BLENDER)[-1]["added"] == 9
-    )
+    # Unlike this process's own environment, os.environ lacks the OCIO setting that bpy 5 exports,
+    # which an older Blender cannot load.
+    words = "index", library, "--index", tmp_path / "with", "--blender", BLENDER
+    assert run(*words, env=os.environ)[-1]["added"] == 9
     query = library / "lamp" / "lamp1.off"
     (expected,) = run("search", query, "--index", index)
     for name in ("inside", "with"):
