@@ -17,8 +17,9 @@ RELEASES = {"0.1.0": "9a32579", "0.2.0": "9a681cc", "0.4.0": "4759ee4"}
 ROOT = Path(__file__).parents[1]
 
 # The hub's client overflows a system call with a time-out of over 24 days. Its pytest plugin has
-# read the environment by now, so the constant itself is changed.
+# read the environment by now, so the constant is changed too. The tests' own processes inherit it.
 hub.HF_HUB_ETAG_TIMEOUT = min(hub.HF_HUB_ETAG_TIMEOUT, 86_400)
+os.environ["HF_HUB_ETAG_TIMEOUT"] = str(hub.HF_HUB_ETAG_TIMEOUT)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
