@@ -13,8 +13,6 @@ from .widgets import WithLibraries, paragraph, width_units
 # In Blender's interface units.
 _PICTURE_UNITS = 5.0
 SWAP_ICON, PLACE_ICON = "UV_SYNC_SELECT", "SNAP_ON"
-# Below this score, the nearest assets are rarely the same kind of thing.
-_SIMILAR = 0.4
 _SWAP, _PLACE = "lookalike.swap", "lookalike.place"
 
 
@@ -95,12 +93,6 @@ def _wide_rows(loops: list[list[int]]) -> list[list[int]]:
     return loops
 
 
-def _is_weak(results: Results) -> bool:
-    if results.query and results.query.is_shape and not results.steering_words:
-        return max(tile.asset.score for tile in results.tiles) < _SIMILAR
-    return results.is_weak
-
-
 class ThumbnailsPanel(bpy.types.Panel):
     bl_idname = "LOOKALIKE_PT_thumbnails"
     bl_label = "Thumbnails"
@@ -140,7 +132,7 @@ class ResultsPanel(WithLibraries, bpy.types.Panel):
             return
         if options.show_views:
             self._draw_views(context)
-        if not results.searching:
+        if results.tiles or not results.searching:
             self._draw_advice(context)
         columns = max(1, int(width_units(context) / TILE_UNITS[options.tile_size]))
         units, on_click = width_units(context) / columns - 0.3, _click_action(context)
@@ -162,7 +154,7 @@ class ResultsPanel(WithLibraries, bpy.types.Panel):
         results = session.results
         if results.note:
             paragraph(self.layout, context, results.note, "INFO")
-        if results.tiles and not _is_weak(results):
+        if results.tiles and not results.is_weak:
             return
         if results.tiles:
             advice = "Nothing matches well. These are the nearest."

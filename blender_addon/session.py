@@ -16,11 +16,13 @@ from .icons import Icons
 from .pictures import image_query, is_reference_image
 from .preferences import asset_libraries, index_folders, preferences
 from .query import Question, chosen_objects, new_token, object_query
-from .state import Indexing, Results, Tile
+from .state import PAGE, Indexing, Results, Tile
 from .timer import Timer
 
 _BUSY_INTERVAL, _CALM_INTERVAL = 0.01, 0.1
 _SURVEY_INTERVAL = 5.0
+# Below this score, the nearest shapes are rarely the same kind of thing.
+_SIMILAR = 0.4
 
 
 class Session:
@@ -125,14 +127,15 @@ class Session:
         self._ask("finder", request)
 
     def search(self, query: Question | None, words: str | None = None) -> None:
-        """The words on show stay, unless others are given. So do the tiles, until new ones come."""
-        old = self.results
-        self.results = Results(query, old.words if words is None else words.strip())
-        if self.results.is_asked:
-            self.results.tiles, self.results.tags = old.tiles, old.tags
-            self.results.views = old.views
-            self.results.picture = old.picture if query is old.query else 0
-            self.search_again()
+        """The words on show stay, unless others are given."""
+        old, words = self.results, self.results.words if words is None else words.strip()
+        if not (query or words):
+            self.results = Results()
+            return
+        # So do the results until new ones come, or the panel would jump, and be drawn many times.
+        picture = old.picture if query is old.query else 0
+        self.results = replace(old, query=query, words=words, count=PAGE, picture=picture)
+        self.search_again()
 
     def search_objects(self, context: Any, roots: list[Any], as_one: bool = False) -> None:
         try:
@@ -243,6 +246,8 @@ class Session:
         if found.picture is not None:
             results.picture = self._icons.show("picture", found.picture)
         results.tags, results.is_weak, results.note = found.tags, found.is_weak, found.note
+        if results.query and results.query.is_shape and not results.steering_words:
+            results.is_weak = all(tile.asset.score < _SIMILAR for tile in results.tiles)
         results.has_more, results.searching = found.has_more, False
         # A shared index may have been published anew.
         if time.monotonic() - self._surveyed > 6 * _SURVEY_INTERVAL:

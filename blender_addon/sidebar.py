@@ -27,7 +27,9 @@ def reveal_tab(context: Any) -> None:
         return
     for area in [context.area, *context.screen.areas]:
         if area.type == "VIEW_3D":
-            area.spaces.active.show_region_ui = True
+            # Even setting it to what it is would draw the whole scene again.
+            if not area.spaces.active.show_region_ui:
+                area.spaces.active.show_region_ui = True
             # A sidebar has tabs to choose from only once it has been drawn.
             stop()
             bpy.app.timers.register(_choose_tab, first_interval=_SIDEBAR_OPENING_SECONDS)

@@ -43,5 +43,6 @@ def load(folder: Path, threads: int) -> Describe:
 
 def join(loops: Array, upright: Array) -> Array:
     mixed = np.where(np.isnan(upright), loops, loops + _SHARE * (upright - loops))
-    vouched = np.interp(loops, _VOUCHING, (0, 1)).astype(mixed.dtype)
+    low, high = _VOUCHING
+    vouched = ((loops - low) / (high - low)).clip(0, 1)
     return mixed + vouched * (loops - mixed).clip(0)

@@ -13,6 +13,7 @@ Y_TO_Z = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 _WELD_STEPS = 2**20
 _REWELD_STEPS, _MAX_REWELDED = 2**16, 100_000
 _BATCH = 16_384
+_HASH_FACTOR = 0x1E37_79B9_7F4A_7C15
 # A cell of this grid is about a pixel of a view.
 _DRAWN_STEPS, _MAX_DRAWN = 200, 250_000
 
@@ -187,8 +188,11 @@ def _first_copies(triangles: Array) -> Array:
     a, b, c = np.ascontiguousarray(triangles.T, np.int64)
     low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
     edge = low << 32 | (a + b + c - low - high)
+    first = np.ones(len(triangles), bool)
+    # Most meshes have no doubled face, which a sorted hash shows ten times faster.
+    if np.diff(np.sort(edge * _HASH_FACTOR + high)).all():
+        return first
     order = np.lexsort((high, edge))
     repeats = (np.diff(edge[order]) == 0) & (np.diff(high[order]) == 0)
-    first = np.ones(len(triangles), bool)
     first[order[1:][repeats]] = False
     return first

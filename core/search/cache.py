@@ -54,6 +54,11 @@ class SearchCache:
             for kind in self._kinds():
                 self._add_vectors(kind, known)
 
+    def described(self, kind: str, passing: Array) -> Array:
+        """The ids of the passing assets, once for each vector of this kind that they have."""
+        rows = self._rows.get(kind, np.zeros(0, int))
+        return self.columns.ids[rows[passing[rows]]]
+
     def nearest(
         self, kind: str, queries: Array, count: int, passing: Array, scanned: int = _SCANNED
     ) -> Array:

@@ -32,8 +32,8 @@ def find_matches(
         found = _load(ranking)
         found.sort(key=lambda pair: not _is_itself(pair[1], itself))
         matches = _shown(found, options)
-        if len(matches) >= options.k or len(ranking.ids) < depth // 2:
-            return matches[: options.k]
+        if len(matches) == options.k or len(ranking.ids) < depth // 2:
+            return matches
         depth *= 4
 
 
@@ -61,13 +61,13 @@ def _each_once(found: list[tuple[Indexed, Match]]) -> list[tuple[Indexed, Match]
 
 
 def _shown(found: list[tuple[Indexed, Match]], options: Options) -> list[Match]:
-    """The matches folded, and without those to leave out, if the options ask for either."""
+    """The first k, folded and without those to leave out, if the options ask for either."""
     if not (options.fold or options.leave_out):
-        return [match for _, match in found]
+        return [match for _, match in found[: options.k]]
     groups = fold(found) if options.fold else [[match] for _, match in found]
     if options.leave_out:
         groups = [kept for group in groups if (kept := _without(group, options.leave_out))]
-    return [replace(best, copies=tuple(rest)) if rest else best for best, *rest in groups]
+    return [replace(best, copies=tuple(rest)) for best, *rest in groups[: options.k]]
 
 
 def _is_itself(match: Match, query: Origin | Entry | None) -> bool:

@@ -55,9 +55,12 @@ class Reader:
         return self.cache.columns.select(filters, self.store)
 
     def nearest(self, wanted: Iterable[tuple[str, Array]], count: int, passing: Array) -> Array:
-        """The ascending ids of the `count` nearest assets to each vector of a descriptor."""
-        count = min(count, 2 * int(np.count_nonzero(passing)))
-        found = [self.cache.nearest(kind, one[None], count, passing)[0] for kind, one in wanted]
+        """Ascending ids, with those of the `count` nearest to each vector of a descriptor."""
+        # Scoring them all is then quicker than choosing.
+        if np.count_nonzero(passing) <= 2 * count:
+            found = [self.cache.described(kind, passing) for kind, _ in wanted]
+        else:
+            found = [self.cache.nearest(kind, one[None], count, passing)[0] for kind, one in wanted]
         ids = np.concatenate([np.zeros(0, np.int64), *found])
         return np.unique(ids[ids >= 0])
 

@@ -1,7 +1,7 @@
 """The parts of describing an asset that need more than Blender's own numpy."""
 
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -23,12 +23,21 @@ class Networks:
     def __init__(self, threads: int) -> None:
         self._threads = threads
         self._aside = ThreadPoolExecutor(1)
+        self._loading: list[Future[Any]] = []
         self._begun: dict[str, Future[Array]] = {}
         self._model = lru_cache(_MODELS_KEPT)(self._load)
         self._trunk = lru_cache(1)(self._load_trunk)
 
+    def prepare(self, recipe: Recipe) -> None:
+        """Load the view networks on a spare core, while the file is read."""
+        if self._threads > 1:
+            seeing = (name for name in recipe.descriptors if name in recipe.views | recipe.upright)
+            self._loading = [self._aside.submit(self._model, recipe.models[one]) for one in seeing]
+
     def begin(self, recipe: Recipe, surface: Mesh) -> None:
         """Start on the descriptors that can use only one core, while the views are drawn."""
+        # One that failed to load does so again below, where it is reported.
+        wait(self._loading)
         self._begun = {}
         for name in recipe.descriptors:
             descriptor, describe = self._model(recipe.models[name])

@@ -38,6 +38,9 @@ class _Supervisors:
     requests: IO[bytes]
     replies: IO[bytes]
 
+    def prepare(self, recipe: Recipe) -> None:
+        pass
+
     def begin(self, recipe: Recipe, surface: Mesh) -> None:
         pass
 
@@ -74,6 +77,7 @@ def _work(job: Job, studio: Studio, networks: Computer) -> Iterator[object]:
     needs, limits = Needs(), job.limits
     guard.restart_clock(limits.seconds)
     try:
+        networks.prepare(job.recipe)
         guard.limit_memory(limits)
         assets = _find(job, needs)
     except Exception as error:  # Importers raise anything at all for a damaged file.
