@@ -23,8 +23,8 @@ def say(line):
 
 
 def report(label, runs):
-    blocked, answered, drawn = map(statistics.median, zip(*runs, strict=True))
-    say(f"{label}: click {1000 * blocked:.0f} ms, answer {answered:.2f} s, drawn {drawn:.2f} s")
+    blocked, drawn = map(statistics.median, zip(*runs, strict=True))
+    say(f"{label}: click {1000 * blocked:.0f} ms, drawn {drawn:.2f} s")
 
 
 def pause(seconds):
@@ -61,19 +61,16 @@ def measure(bpy, area, index):
         yield from pause(_SECONDS_TO_SETTLE)
 
     def timed(search):
-        """The seconds until the click is over, the answer is in, and its thumbnails are drawn."""
+        """The seconds until the click is over, and until the answer's thumbnails are drawn."""
         drawn.clear()
         started = time.monotonic()
         search()
         blocked = time.monotonic() - started
-        while session.results.searching:
-            yield
-        answered = time.monotonic() - started
         while not drawn:
             yield
         assert session.results.tiles, session.results.error
         yield from settle()
-        return blocked, min(answered, drawn[0] - started), drawn[0] - started
+        return blocked, drawn[0] - started
 
     bpy.types.SpaceView3D.draw_handler_add(note_drawing, (), "UI", "POST_PIXEL")
     area.spaces.active.show_region_ui = True

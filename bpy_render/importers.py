@@ -1,6 +1,7 @@
 """Blender's importers, set so that a file arrives as it was written and nothing else with it."""
 
 import re
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,11 @@ import numpy as np
 from mathutils import Matrix
 
 from ..core.choosing.names import are_surroundings, collision_hint, is_collision, level_of_detail
+from ..core.choosing.rules import Rules, matches
 from ..core.errors import NotFiniteError, UnusableFileError
 from ..core.formats import formats
 from ..core.formats.gltf import Gltf
-from ..core.formats.gltf_compression import decompressed
+from ..core.formats.gltf_compression import plain_gltf
 from ..core.formats.nodes import Faces, Node, Polygons, near_origin
 from ..core.formats.off import read_off_polygons
 from ..core.formats.three_mf import read_3mf
@@ -48,7 +50,9 @@ _IMPORTERS: dict[str, dict[str, dict[str, Any]]] = {
 _UNREPAIRED = {"STL": {"use_mesh_validate": False}, "FBX": {"validate_meshes": False}}
 
 
-def import_file(path: Path, repair: bool = True, limits: Limits | None = None) -> None:
+def import_file(
+    path: Path, repair: bool = True, limits: Limits | None = None, rules: Rules | None = None
+) -> None:
     """Add the contents of any supported file but a .blend to the current scene.
 
     Repairing is for an artist's scene. It makes meshes safe to edit, which hides NaN vertices,
@@ -65,7 +69,7 @@ def import_file(path: Path, repair: bool = True, limits: Limits | None = None) -
     else:
         offset = offset_of(path)
         options = {} if repair else _UNREPAIRED.get(kind, {})
-        if kind == "OBJ" and _has_helper_groups(path):
+        if kind == "OBJ" and _has_helper_groups(path, rules or Rules()):
             options = {"use_split_groups": True}
         _run_importer(kind, repair, path, options, offset)
     for image in set(bpy.data.images) - images_before:
@@ -92,11 +96,11 @@ def _own_reading(path: Path, kind: str, repair: bool, limits: Limits) -> list[No
     return None
 
 
-def _has_helper_groups(path: Path) -> bool:
+def _has_helper_groups(path: Path, rules: Rules) -> bool:
     """Maya and 3ds Max write objects as groups, which Blender would merge into one."""
     groups = (re.findall(r"\ng[ \t]+(.*)", chunk) for chunk in formats.text_chunks(path))
     names = {name.strip() for found in groups for name in found}
-    return any(
+    return matches(rules.leave_out, names) or any(
         is_collision([name])
         or collision_hint(name)
         or level_of_detail([name])
@@ -114,11 +118,7 @@ def _run_importer(
     kind: str, repair: bool, path: Path, more: dict[str, Any], offset: Array | None = None
 ) -> None:
     operator, options = _find_importer(kind, more)
-    with (
-        shortened(path) as short,
-        decompressed(short, meshoptimizer_library()) as plain,
-        tidied(plain, offset) as readable,
-    ):
+    with shortened(path) as short, _readable(short, kind, offset) as readable:
         try:
             result = operator(filepath=str(readable), **options)
         except RuntimeError as error:
@@ -128,6 +128,10 @@ def _run_importer(
             _check_fbx_positions(readable)
     if "FINISHED" not in result:
         raise UnusableFileError(f"Blender cannot read it as {kind}")
+
+
+def _readable(path: Path, kind: str, offset: Array | None) -> AbstractContextManager[Path]:
+    return plain_gltf(path, meshoptimizer_library()) if kind == "glTF" else tidied(path, offset)
 
 
 def meshoptimizer_library() -> Path | None:

@@ -20,6 +20,8 @@ ROOT = Path(__file__).parents[1]
 # read the environment by now, so the constant is changed too. The tests' own processes inherit it.
 hub.HF_HUB_ETAG_TIMEOUT = min(hub.HF_HUB_ETAG_TIMEOUT, 86_400)
 os.environ["HF_HUB_ETAG_TIMEOUT"] = str(hub.HF_HUB_ETAG_TIMEOUT)
+# Tests run side by side, so a job in one starts a single Blender, unless it asks for more.
+os.environ["PYTHON_CPU_COUNT"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
@@ -66,7 +68,7 @@ def index(library, tmp_path_factory):
     from lookalike.headless import api
 
     folder = tmp_path_factory.mktemp("index")
-    assert api.index_folders(library, folder).added == 9
+    assert api.index_folders(library, folder, jobs=2).added == 9
     return folder
 
 

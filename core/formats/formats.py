@@ -1,5 +1,6 @@
 """The file formats that are read, and their text."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -37,6 +38,7 @@ _UNREAD = """
 """
 UNREAD_FORMATS = frozenset(_UNREAD.split())
 HEAD_BYTES = 65536
+BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _CHUNK = 1 << 20
 # A comment or a name may end in a Windows path, so only a backslash after a number counts.
 _CONTINUED = re.compile(r"\\(?<=[\d \t]\\)[ \t]*\n(?![ \t]*[a-zA-Z#])")

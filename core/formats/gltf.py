@@ -13,7 +13,7 @@ import numpy as np
 
 from ..errors import NotFiniteError, UnusableFileError
 from ..limits import Limits
-from .formats import read_part
+from .formats import BYTE_ORDER_MARKS, read_part
 from .xml_files import naming_damage
 
 _FLOAT = 5126
@@ -26,6 +26,7 @@ class Gltf:
         self.path = path
         head = read_part(path, 0, 20)
         self._json_length = int.from_bytes(head[12:16], "little")
+        self._has_mark = head.startswith(BYTE_ORDER_MARKS)
         is_binary = self._is_binary = head.startswith(b"glTF")
         if is_binary and path.stat().st_size < int.from_bytes(head[8:12], "little"):
             raise UnusableFileError("cut off: the file is shorter than its glTF header says")
@@ -47,8 +48,9 @@ class Gltf:
         return isinstance(extensions, dict) and "VRM" in extensions and "VRMC_vrm" not in extensions
 
     @property
-    def requires_too_much(self) -> bool:
-        return any(map(_NOT_ABOUT_SHAPE.match, self.required))
+    def is_untidy(self) -> bool:
+        """Whether Blender would refuse it, and yet read `write_tidy`'s copy."""
+        return self._has_mark or any(map(_NOT_ABOUT_SHAPE.match, self.required))
 
     def primitives(self) -> list[dict[str, Any]]:
         return [primitive for mesh in self._list("meshes") for primitive in mesh["primitives"]]

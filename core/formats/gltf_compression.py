@@ -12,7 +12,6 @@ import numpy as np
 
 from ..errors import UnusableFileError
 from ..geometry.mesh import Array
-from .formats import format_of
 from .gltf import Gltf
 from .xml_files import naming_damage
 
@@ -44,28 +43,26 @@ _MESHOPT_FILTERS = {
 
 
 @contextmanager
-def decompressed(path: Path, meshoptimizer: Path | None) -> Iterator[Path]:
-    """An uncompressed copy with the same name, or else the file itself.
+def plain_gltf(path: Path, meshoptimizer: Path | None) -> Iterator[Path]:
+    """The file itself, or else a tidy and uncompressed copy with the same name.
 
     `meshoptimizer` is that shared library, which comes with Blender 5.2 and later.
     """
-    if format_of(path) != "glTF":
-        yield path
-        return
     gltf = Gltf(path)
     draco = _load_dracopy() if _DRACO in gltf.used else None
     has_meshopt = any(name in gltf.used for name in _MESHOPT)
     meshopt = ctypes.CDLL(str(meshoptimizer)) if has_meshopt and meshoptimizer else None
-    if not draco and not meshopt:
+    if not (draco or meshopt or gltf.is_untidy):
         yield path
         return
     with tempfile.TemporaryDirectory() as folder:
-        with naming_damage("glTF"), Path(folder, "decoded.bin").open("wb") as file:
-            buffer = _NewBuffer(gltf, file)
-            if draco:
-                _decode_draco(gltf, buffer, draco)
-            if meshopt:
-                _decode_meshopt(gltf, buffer, meshopt)
+        if draco or meshopt:
+            with naming_damage("glTF"), Path(folder, "decoded.bin").open("wb") as file:
+                buffer = _NewBuffer(gltf, file)
+                if draco:
+                    _decode_draco(gltf, buffer, draco)
+                if meshopt:
+                    _decode_meshopt(gltf, buffer, meshopt)
         gltf.write_tidy(copy := Path(folder, path.name))
         yield copy
 

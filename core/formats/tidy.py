@@ -12,6 +12,7 @@ from pathlib import Path
 from ..geometry.mesh import Array
 from .coordinates import points_in, shift_lines
 from .formats import (
+    BYTE_ORDER_MARKS,
     binary_stl_count,
     binary_stl_size,
     decode,
@@ -22,12 +23,11 @@ from .formats import (
     read_text,
     text_chunks,
 )
-from .gltf import Gltf
 from .ply import Ply
 from .survey import survey_offset
 
 _LONGEST_PATH = 760
-_BOM = rb"^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)"
+_BOM = b"^(%b)" % b"|".join(BYTE_ORDER_MARKS)
 _TEXTURE = re.compile(
     r"^([ \t]*(?:map_\w+|bump)(?:[ \t]+(?:-\w+|[-.\d]+|on|off))*[ \t]+)(\S.*)", re.MULTILINE
 )
@@ -62,9 +62,7 @@ def tidied(path: Path, offset: Array | None = None) -> Iterator[Path]:
         return
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, path.name)
-        if kind == "glTF":
-            Gltf(path).write_tidy(copy)
-        elif kind == "PLY":
+        if kind == "PLY":
             _copy_ply(path, copy, head, offset)
         elif kind == "STL" and not is_text(path):
             # Some exporters pad the end, and some leave the count at 0.
@@ -96,8 +94,6 @@ def _tidy_lines(text: str) -> str:
 
 
 def _is_untidy(path: Path, kind: str, head: bytes) -> bool:
-    if kind == "glTF":
-        return bool(re.match(_BOM, head)) or Gltf(path).requires_too_much
     if kind == "STL" and not is_text(path):
         return path.stat().st_size != binary_stl_size(head)
     if kind == "PLY":

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..errors import LookalikeError
 from ..files import is_storable
 from ..formats.catalogs import CATALOG_FILE
 from ..formats.formats import FORMATS, UNREAD_FORMATS
@@ -40,7 +41,13 @@ class Scan:
     skipped: Counter[str] = field(default_factory=Counter)
 
 
-NOT_STORABLE = "its path is not valid UTF-8; rename it"
+_NOT_STORABLE = "its path is not valid UTF-8; rename it"
+
+
+def check_storable(*folders: Path) -> None:
+    for folder in folders:
+        if not is_storable(str(folder)):
+            raise LookalikeError(f"{folder}: {_NOT_STORABLE}")
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -113,7 +120,7 @@ def scan_library(library: Library, start: str, known_folders: set[str]) -> Scan:
             suffix = entry.name[entry.name.rfind(".") :].lower()
             is_asset = suffix in FORMATS
             if is_asset and not is_storable(path):
-                scan.unreachable[path] = NOT_STORABLE
+                scan.unreachable[path] = _NOT_STORABLE
             elif is_asset:
                 scan.stamps[path] = stamp_of(entry.path)
             elif suffix in UNREAD_FORMATS:

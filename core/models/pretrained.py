@@ -44,7 +44,8 @@ def compact(network: Path, trunk: str, out: Path) -> None:
         options.log_severity_level = 3
         onnxruntime.InferenceSession(network_source(network), options, ["CPUExecutionProvider"])
         # The quantiser advises the folding that was just done.
-        logging.disable(logging.WARNING)
+        disabled = logging.root.manager.disable
+        logging.disable(max(disabled, logging.WARNING))
         try:
             # Seven-bit weights cannot overflow on processors without VNNI.
             quantize_dynamic(
@@ -56,7 +57,7 @@ def compact(network: Path, trunk: str, out: Path) -> None:
                 nodes_to_exclude=_delicate_nodes(folded, trunk),
             )
         finally:
-            logging.disable(logging.NOTSET)
+            logging.disable(disabled)
 
 
 def _infer_shapes_path(network: str, out: str) -> None:

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from ..files import replacing
@@ -76,6 +76,8 @@ class Checkpoint:
             for name, tensor in members.items()
         }
         notes = {"step": self.step, "losses": self._losses, "history": self.history}
+        header = {"notes": json.dumps({"run": self._identity} | notes)}
         with replacing(self._folder / CHECKPOINT) as partial:
-            save_file(tensors, partial, {"notes": json.dumps({"run": self._identity} | notes)})
+            # `save_file` would let only its owner read it.
+            partial.write_bytes(save(tensors, header))
         self._saved = time.monotonic()

@@ -8,11 +8,10 @@ from pathlib import Path
 
 from ... import core
 from ...core.errors import LookalikeError
-from ...core.files import is_storable
 from ...core.index.folder import DATABASE
 from ...core.index.libraries import Library, add_library, library_of, list_libraries
 from ...core.index.models import check_named_models, settle_models, sound_models
-from ...core.index.scan import NOT_STORABLE, tidy_patterns
+from ...core.index.scan import check_storable, tidy_patterns
 from ...core.index.store import Store, is_index, read_store, write_store
 from ...core.index.units import check_unit, state_unit
 from ...core.limits import Limits
@@ -143,9 +142,7 @@ def _outermost(folders: list[Path]) -> list[Path]:
 
 def _check_folders(roots: list[Path], index: Path) -> None:
     """A folder that the index knows may be merely unreachable. Any other must exist."""
-    for folder in [*roots, index]:
-        if not is_storable(str(folder)):
-            raise LookalikeError(f"{folder}: {NOT_STORABLE}")
+    check_storable(*roots, index)
     for root in (root for root in roots if not os.path.isdir(root)):
         known: list[Library] = []
         if (index / DATABASE).exists():

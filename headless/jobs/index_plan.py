@@ -129,9 +129,9 @@ class Plan:
                 self.changed.append(Task(library, path, record, known, split, size))
         inside = {path: record for path, record in records.items() if is_within(path, start)}
         away = self._sort_out_missing(library, start, scan, inside, names, before)
-        self._read_catalogs(library, start, scan)
         if not (start or away or scan.missing):
             self.reached.add(library.id)
+        self._read_catalogs(library, start, scan)
         self._layouts.append(lambda: self._save_layout(library, start, scan, away))
 
     def save_layouts(self) -> None:
@@ -190,16 +190,21 @@ class Plan:
         return away
 
     def _read_catalogs(self, library: Library, start: str, scan: Scan) -> None:
+        """A catalog is forgotten only if every file that could name it has been read."""
+        found: dict[str, str] = {}
+        is_complete = library.id in self.reached
         for source in catalog_files_above(library.root / start) + scan.catalog_files:
             try:
                 catalogs = read_catalogs([source])
             except OSError as error:
                 self.report.failed.append(Failure(source, cannot_be_opened(error)))
+                is_complete = False
                 continue
-            library.state.catalogs |= catalogs
+            found |= catalogs
             if "\ufffd" in "".join(catalogs.values()):
                 reason = "some catalogs' names are garbled, as it is not UTF-8; save it as that"
                 self.report.failed.append(Failure(source, reason))
+        library.state.catalogs = found if is_complete else library.state.catalogs | found
 
     def _save_layout(self, library: Library, start: str, scan: Scan, away: set[str]) -> None:
         """A folder that is away keeps its old record, or its bare mount point would replace it."""

@@ -4,11 +4,10 @@ from contextlib import closing
 from pathlib import Path
 
 from ...core.errors import LookalikeError
-from ...core.files import is_storable
 from ...core.index.absences import save_folder_numbers
 from ...core.index.keys import settle_keys
 from ...core.index.libraries import Library, list_libraries, map_root, save_state
-from ...core.index.scan import NOT_STORABLE
+from ...core.index.scan import check_storable
 from ...core.index.store import Store, read_store, write_store
 from ...core.index.unread import save_unread
 from ...core.search.columns import unknown
@@ -32,8 +31,7 @@ def move_library(folder: PathLike, to: PathLike, index: PathLike | None = None) 
     place, root = index_folder(index), absolute(to)
     if not root.is_dir():
         raise LookalikeError(f"{root} is not a folder")
-    if not is_storable(str(root)):
-        raise LookalikeError(f"{root}: {NOT_STORABLE}")
+    check_storable(root)
     with closing(read_store(place)) as store:
         if store.published:
             map_root(store, _find(store, folder), root)

@@ -116,6 +116,8 @@ def renderers() -> list[str]:
 
 
 def core_count() -> int:
+    if sys.version_info >= (3, 13):
+        return os.process_cpu_count() or 1
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

@@ -68,6 +68,10 @@ def test_words_alone_find_by_looks(session, options):
 def test_nonsense_says_that_nothing_matches_well(session, options):
     options.words = "qzxv jjkw"
     assert (len(shown(session)), "Nothing matches well" in panel_text()) == (3, True)
+    # It stays until the next answer, or the tiles would move.
+    options.words = "chair"
+    assert (session.results.searching, "Nothing matches well" in panel_text()) == (True, True)
+    assert (shown(session)[0], "Nothing matches well" in panel_text()) == (CHAIR, False)
 
 
 def test_words_join_an_object_and_either_can_be_cleared(session, options):

@@ -15,6 +15,7 @@ from lookalike.core.learning.metrics import descriptor_metrics
 from lookalike.core.learning.resuming import check_resumable, read_notes, run_identity
 from lookalike.core.learning.train_settings import HeadSettings, TrainSettings
 from lookalike.core.learning.validation import balanced_map
+from lookalike.core.outputs import CHECKPOINT
 from lookalike.core.pictures.loops import ViewSettings
 from lookalike.core.training import checkpoints, supervised, unlabelled
 from lookalike.core.training.augmentation import augment
@@ -82,6 +83,8 @@ def test_more_epochs_continue_and_other_changes_are_refused(assets, tmp_path):
     check_resumable(tmp_path, run_identity(longer, tmp_path, []), longer.epochs)
     second = train(longer, assets, tmp_path)["history"]
     assert (second[:3], len(second)) == (first, 5)
+    # Colleagues can resume it wherever they can read the other files.
+    assert (tmp_path / CHECKPOINT).stat().st_mode == (tmp_path / "0.npz").stat().st_mode
     for settings, files, reason in [
         (SETTINGS, [], "reached epoch 5"),
         (replace(longer, batch=4), [], "batch 7, not 4"),

@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from shapes import add_object, chair, counts, lamp, obj_text, other_model, run, save
@@ -13,9 +14,13 @@ from shapes import add_object, chair, counts, lamp, obj_text, other_model, run, 
 from lookalike.core.files import ROOT
 from lookalike.core.formats import formats
 from lookalike.core.formats.off import write_off
+from lookalike.core.index.models import index_models
+from lookalike.core.index.store import read_store
 from lookalike.core.models.default_models import default_model
 from lookalike.core.models.model_folder import read_manifest, write_manifest
 from lookalike.headless import api
+from lookalike.headless.process.launch import Blender
+from lookalike.headless.workers.jobs import Job, Recipe
 from lookalike.headless.workers.supervisor import Supervisor
 
 TOY = """
@@ -204,3 +209,20 @@ def test_a_new_reader_reads_again_only_the_files_of_its_format(own, recipes, mon
         (0, 0, 10, 0),
     ]
     assert len(recipes) == 2
+
+
+def test_a_worker_with_threads_makes_the_same_and_reports_a_broken_model(worker, own):
+    """It loads the networks and finds the spectrum beside its other work."""
+    root, index = own
+    with closing(read_store(index)) as store:
+        models = index_models(store)
+    job = Job(str(root / "lamp" / "lamp1.off"), Recipe.of(models, list(models)))
+    ((_, expected),) = worker.run(job).assets
+    with closing(Supervisor(Blender.find(), threads=2)) as threaded:
+        ((_, made),) = threaded.run(job).assets
+        for kind in models:
+            assert made[kind] @ expected[kind] > 0.999
+        broken = shutil.copytree(models["shape"], index / "broken")
+        (broken / "trunk.onnx").write_bytes(b"cut off")
+        with pytest.raises(api.LookalikeError, match="cannot be loaded"):
+            threaded.run(replace(job, recipe=Recipe.of({"shape": broken}, ["shape"])))

@@ -247,3 +247,19 @@ def test_an_indexed_query_is_hashed_only_once_it_has_changed(own, monkeypatch):
         assert (names(searcher, query, 1), hashed) == (["lamp0"], [])
         shutil.copyfile(root / "table" / "table1.off", query)
         assert ("table1" in names(searcher, query, 2), hashed) == (True, [query])
+
+
+def test_a_deleted_catalog_is_forgotten_once_its_whole_library_is_seen(own):
+    root, index = own
+    lines = [f"{digit * 8}-1111-4111-8111-111111111111:Set {digit}:x\n" for digit in "ab"]
+    for folder, line in zip(("chair", "lamp"), lines, strict=True):
+        (root / folder / "blender_assets.cats.txt").write_text(line)
+
+    def catalogs_after_indexing(folder):
+        api.index_folders(folder, index)
+        return api.info(index).libraries[0].catalogs
+
+    assert catalogs_after_indexing(root) == ["Set a", "Set b"]
+    (root / "lamp" / "blender_assets.cats.txt").write_text("VERSION 1\n")
+    assert catalogs_after_indexing(root / "table") == ["Set a", "Set b"]
+    assert catalogs_after_indexing(root) == ["Set a"]
