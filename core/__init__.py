@@ -1,3 +1,3 @@
 """Geometry, descriptors, the index and ranking. Nothing here needs Blender."""
 
-VERSION = "0.5.0"
+VERSION = "0.5.1"

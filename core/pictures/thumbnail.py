@@ -25,9 +25,8 @@ def draw_thumbnail(mesh: Mesh, rotation: Array, size: int) -> Array:
     points[2] = (0.5 - seen[2] / reach) / 2
     finishes = [finish for skin in paint.skins for finish in skin.finishes]
     firsts = np.cumsum([0] + [len(skin.finishes) for skin in paint.skins]).tolist()
-    coats = np.concatenate([one.slots + firsts[i] for i, one in enumerate(paint.skins)])[
-        paint.faces
-    ]
+    slots = [skin.slots + firsts[number] for number, skin in enumerate(paint.skins)]
+    coats = np.concatenate(slots)[paint.faces]
     sheer = np.array([finish.is_sheer for finish in finishes])[coats]
     one_sided = np.array([finish.one_sided for finish in finishes])[coats]
     setback = _setback(seen, mesh.triangles, paint.mirrored, one_sided)
@@ -54,9 +53,8 @@ def draw_thumbnail(mesh: Mesh, rotation: Array, size: int) -> Array:
     light = exposed(
         lit(normals, colour.clip(0, 1), metal, roughness) * shade + glowing(normals, glow)
     )
-    light += (rim_light(depths.reshape(size, size)).ravel()[found.pixels] - light.max(axis=0)).clip(
-        0
-    )
+    rim = rim_light(depths.reshape(size, size)).ravel()[found.pixels]
+    light += (rim - light.max(axis=0)).clip(0)
     pixels, light, alpha = _blended(found.pixels, light, alpha)
     for channel, values in enumerate(light):
         picture[pixels, channel] = _TO_BYTES.take((values.clip(0, 1) * _LEVELS + 0.5).astype(int))
