@@ -11,7 +11,6 @@ from ..bpy_render.blend_file import STUDIO, rendered_objects
 from ..bpy_render.extract import HANDLES, with_descendants
 from ..bpy_render.importers import import_file
 from ..bpy_render.pop_in import hold_grown_pose
-from ..core.choosing.rules import Rules
 from ..core.errors import UnusableFileError
 from ..core.geometry.mesh import Y_TO_Z
 from ..headless.panel.messages import Choice
@@ -74,9 +73,7 @@ def load_blend(asset: Choice, link: bool) -> tuple[list[Any], set[Any], Any]:
     return objects, left_out, collection
 
 
-def load_copy(
-    asset: Choice, collection: Any, before: set[Any], rules: Rules
-) -> tuple[list[Any], Any]:
+def load_copy(asset: Choice, collection: Any, before: set[Any]) -> tuple[list[Any], Any]:
     """Fresh objects in `collection`, and the origin that the asset names for itself, if any."""
     origin = None
     is_blend = asset.path.suffix.lower() == ".blend"
@@ -84,7 +81,7 @@ def load_copy(
         shown, left_out, own = load_blend(asset, link=False)
         origin = own.instance_offset.copy() if own else None
     else:
-        shown = _import(asset, rules)
+        shown = _import(asset)
         # In an imported file, this stands for the format's own visibility.
         left_out = {one for one in shown if one.hide_viewport and asset.left_out}
     shown = [one.make_local() if one.library else one for one in shown]
@@ -119,14 +116,14 @@ def _changed(asset: Choice) -> UnusableFileError:
     return UnusableFileError(f"'{asset.name}' has changed in its file. Update its library.")
 
 
-def _import(asset: Choice, rules: Rules) -> list[Any]:
+def _import(asset: Choice) -> list[Any]:
     scene, layer, before = bpy.context.scene, bpy.context.view_layer, set(bpy.data.objects)
     render, units = scene.render, scene.unit_settings
     kept = render.fps, render.fps_base, units.scale_length, layer.active_layer_collection
     # Only some importers apply the scene's unit scale, so all run with a scale of 1.
     units.scale_length, layer.active_layer_collection = 1, layer.layer_collection
     try:
-        import_file(asset.path, rules=rules)
+        import_file(asset.path)
     except UnusableFileError as error:
         raise UnusableFileError(f"{asset.path.name}: {error}") from error
     finally:

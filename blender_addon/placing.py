@@ -39,7 +39,7 @@ def bring_in(asset: Choice, rules: Rules, link: bool = False) -> list[Any]:
         if link:
             root = _link(asset, scale)
         else:
-            objects, origin = load_copy(asset, collection, before, rules)
+            objects, origin = load_copy(asset, collection, before)
             if asset.left_out:
                 trim(objects, objects[:1] if asset.kind == "object" else [], rules)
             origin = _origin(asset, objects, objects) if origin is None else origin

@@ -141,7 +141,9 @@ class ResultsPanel(WithLibraries, bpy.types.Panel):
         for place, tile in enumerate(results.tiles):
             _draw_tile(grid, place, tile, units, on_click)
         if results.has_more:
-            layout.operator("lookalike.more")
+            row = layout.row()
+            row.enabled = not results.searching
+            row.operator("lookalike.more")
 
     def _draw_views(self, context: Any) -> None:
         column = self.layout.column(align=True)

@@ -132,7 +132,7 @@ class Session:
         if not (query or words):
             self.results = Results()
             return
-        # So do the results until new ones come, or the panel would jump, and be drawn many times.
+        # The old results stay until new ones come. If the panel shrank, Blender would animate it.
         picture = old.picture if query is old.query else 0
         self.results = replace(old, query=query, words=words, count=PAGE, picture=picture)
         self.search_again()

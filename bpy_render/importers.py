@@ -11,7 +11,6 @@ import numpy as np
 from mathutils import Matrix
 
 from ..core.choosing.names import are_surroundings, collision_hint, is_collision, level_of_detail
-from ..core.choosing.rules import Rules, matches
 from ..core.errors import NotFiniteError, UnusableFileError
 from ..core.formats import formats
 from ..core.formats.gltf import Gltf
@@ -50,9 +49,7 @@ _IMPORTERS: dict[str, dict[str, dict[str, Any]]] = {
 _UNREPAIRED = {"STL": {"use_mesh_validate": False}, "FBX": {"validate_meshes": False}}
 
 
-def import_file(
-    path: Path, repair: bool = True, limits: Limits | None = None, rules: Rules | None = None
-) -> None:
+def import_file(path: Path, repair: bool = True, limits: Limits | None = None) -> None:
     """Add the contents of any supported file but a .blend to the current scene.
 
     Repairing is for an artist's scene. It makes meshes safe to edit, which hides NaN vertices,
@@ -69,7 +66,7 @@ def import_file(
     else:
         offset = offset_of(path)
         options = {} if repair else _UNREPAIRED.get(kind, {})
-        if kind == "OBJ" and _has_helper_groups(path, rules or Rules()):
+        if kind == "OBJ" and _has_helper_groups(path):
             options = {"use_split_groups": True}
         _run_importer(kind, repair, path, options, offset)
     for image in set(bpy.data.images) - images_before:
@@ -96,11 +93,11 @@ def _own_reading(path: Path, kind: str, repair: bool, limits: Limits) -> list[No
     return None
 
 
-def _has_helper_groups(path: Path, rules: Rules) -> bool:
+def _has_helper_groups(path: Path) -> bool:
     """Maya and 3ds Max write objects as groups, which Blender would merge into one."""
     groups = (re.findall(r"\ng[ \t]+(.*)", chunk) for chunk in formats.text_chunks(path))
     names = {name.strip() for found in groups for name in found}
-    return matches(rules.leave_out, names) or any(
+    return any(
         is_collision([name])
         or collision_hint(name)
         or level_of_detail([name])

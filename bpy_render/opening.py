@@ -6,7 +6,6 @@ from pathlib import Path
 import bpy
 
 from ..core.assets import Needs
-from ..core.choosing.rules import Rules
 from ..core.errors import MissingFileError, UnusableFileError
 from ..core.formats import formats
 from ..core.formats.gltf import Gltf
@@ -24,7 +23,7 @@ from .usd import check_usd
 _DATA_LOST = re.compile(r"Invalid vertex index.*|STL Importer: failed.*|PLY Importer: .*")
 
 
-def open_file(path: Path, needs: Needs, limits: Limits, rules: Rules) -> Mesh | None:
+def open_file(path: Path, needs: Needs, limits: Limits) -> Mesh | None:
     """Returns the mesh instead, and leaves the session alone, if it needs nothing of Blender."""
     check_file(path, limits)
     kind = formats.format_of(path)
@@ -38,7 +37,7 @@ def open_file(path: Path, needs: Needs, limits: Limits, rules: Rules) -> Mesh | 
         _check_companions(path, kind, needs, limits)
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
         with printed() as lines:
-            import_file(path, repair=False, limits=limits, rules=rules)
+            import_file(path, repair=False, limits=limits)
         if complaint := _DATA_LOST.search("\n".join(lines)):
             raise UnusableFileError(f"damaged or cut off; Blender says: {complaint[0].strip()}")
     return None

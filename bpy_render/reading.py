@@ -85,7 +85,7 @@ def find_assets(
     states_up = kind not in WITHOUT_UP
     # A format that has no up axis may stand on either of the usual two.
     ups, rules = [2] if states_up else [2, 1], rules or Rules()
-    if plain := open_file(path, needs, limits, rules):
+    if plain := open_file(path, needs, limits):
         return [FoundAsset("file", "", partial(_bare_asset, plain, ups, path, rules))]
     appearances = Appearances(is_imported=kind != "Blender")
     assets = blend_file.marked_assets() or unmarked_assets(split, appearances, rules)

@@ -23,4 +23,4 @@ def read_catalogs(files: Iterable[Path]) -> dict[str, str]:
 def catalog_files_above(folder: Path) -> list[Path]:
     """Those of the asset libraries that `folder` is part of, outermost first."""
     files = (parent / CATALOG_FILE for parent in reversed(folder.parents))
-    return [file for file in files if os.access(file, os.R_OK)]
+    return [file for file in files if os.path.lexists(file)]

@@ -108,6 +108,10 @@ def scan_library(library: Library, start: str, known_folders: set[str]) -> Scan:
             scan.mounts[folder] = identity
         for entry in entries:
             path = f"{folder}/{entry.name}" if folder else entry.name
+            # It is no asset, so a pattern such as "*.txt" is not meant for it.
+            if entry.name == CATALOG_FILE:
+                scan.catalog_files.append(Path(entry.path))
+                continue
             if entry.name.startswith(".") or is_excluded(path):
                 continue
             if entry.is_symlink():
@@ -125,6 +129,4 @@ def scan_library(library: Library, start: str, known_folders: set[str]) -> Scan:
                 scan.stamps[path] = stamp_of(entry.path)
             elif suffix in UNREAD_FORMATS:
                 scan.skipped[suffix] += 1
-            elif entry.name == CATALOG_FILE:
-                scan.catalog_files.append(Path(entry.path))
     return scan

@@ -55,7 +55,7 @@ class Reader:
         return self.cache.columns.select(filters, self.store)
 
     def nearest(self, wanted: Iterable[tuple[str, Array]], count: int, passing: Array) -> Array:
-        """Ascending ids, with those of the `count` nearest to each vector of a descriptor."""
+        """The ascending ids of at least the `count` nearest to each vector of a descriptor."""
         # Scoring them all is then quicker than choosing.
         if np.count_nonzero(passing) <= 2 * count:
             found = [self.cache.described(kind, passing) for kind, _ in wanted]

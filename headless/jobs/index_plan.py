@@ -193,12 +193,15 @@ class Plan:
         """A catalog is forgotten only if every file that could name it has been read."""
         found: dict[str, str] = {}
         is_complete = library.id in self.reached
-        for source in catalog_files_above(library.root / start) + scan.catalog_files:
+        above = catalog_files_above(library.root / start)
+        for source in above + scan.catalog_files:
             try:
                 catalogs = read_catalogs([source])
             except OSError as error:
-                self.report.failed.append(Failure(source, cannot_be_opened(error)))
                 is_complete = False
+                # One above the folder may belong to somebody else.
+                if source not in above:
+                    self.report.failed.append(Failure(source, cannot_be_opened(error)))
                 continue
             found |= catalogs
             if "\ufffd" in "".join(catalogs.values()):

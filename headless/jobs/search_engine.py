@@ -163,18 +163,14 @@ class Engine:
     ) -> Outcome | Future[Outcome]:
         kinds = measure(by, index_models(store)).parts
         products = [*kinds, *(one for one in inquiry.extras if one != LOOK or SIGHTED in kinds)]
+        # The views are those of the index's models, whichever descriptors the search goes by.
+        needed = None if "views" in products else kinds
         if not isinstance(query, MeshQuery):
             known = _recall(query, store, inquiry.limits)
             if known and all(made.keys() >= set(products) for _, made in known.assets):
                 return known
-        # The views are those of the index's models, whichever descriptors the search goes by.
-        stored = index_models(store)
-        models = stored if "views" in products else {kind: stored[kind] for kind in kinds}
-        try:
-            return self.submit(job_for(query, Recipe.of(models, products), inquiry.limits, store))
-        finally:
-            # They are checked while a worker starts. If one is damaged, this error says so best.
-            sound_models(store, models)
+        recipe = Recipe.of(sound_models(store, needed), products)
+        return self.submit(job_for(query, recipe, inquiry.limits, store))
 
 
 def job_for(query: ShapeQuery, recipe: Recipe, limits: Limits, store: Store) -> Job:

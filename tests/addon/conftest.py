@@ -8,7 +8,6 @@ import pytest
 from artist import MODULE, addon, addon_utils, settle
 from shapes import add_object, chair, read, save
 
-from lookalike.core.choosing.rules import Rules
 from lookalike.core.models.default_models import with_defaults
 from lookalike.headless.jobs.extension import this_platform, write_zip
 
@@ -49,11 +48,9 @@ def session(installed, scene):
 def saved(scene, worker, tmp_path):
     """Saves the scene, empties it, and returns the file's asset as the panel would have it."""
 
-    def describe(name="asset.blend", rules=None, **options):
+    def describe(name="asset.blend", **options):
         path = tmp_path / name
-        if not path.exists():
-            save(path, **options)
-        ((facts, _),) = read(worker, path, rules=rules or Rules()).assets
+        ((facts, _),) = read(worker, path if path.exists() else save(path, **options)).assets
         bpy.ops.wm.read_homefile(use_empty=True)
         return SimpleNamespace(
             **vars(facts) | {"key": "a", "path": path, "name": facts.name or path.stem}

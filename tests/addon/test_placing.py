@@ -7,9 +7,7 @@ from PIL import Image
 from shapes import add_object, box, chair, obj_text
 from stage import CHAIR, add, assert_box, new_collection, new_empty, shown
 
-from lookalike.blender_addon.placing import bring_in
 from lookalike.bpy_render.actions import curves_of
-from lookalike.core.choosing.rules import Rules
 from lookalike.core.geometry.mesh import Mesh, join
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -177,14 +175,6 @@ def test_collision_meshes_and_ground_do_not_show(saved, name):
     for link in {False, name == "a.blend"}:
         assert_box(add(asset, link), CHAIR)
     assert not bpy.data.objects["UCX_seat", None].hide_viewport
-
-
-def test_a_group_that_its_library_leaves_out_does_not_show(saved, tmp_path):
-    lines = obj_text(join([chair(), box((2, 0, 0.5))])).splitlines(keepends=True)
-    lines[-84:] = ["g seat\n", *lines[-84:-12], "g crate\n", *lines[-12:]]
-    (tmp_path / "a.obj").write_text("".join(lines))
-    rules = Rules(["crate"])
-    assert_box(bring_in(saved("a.obj", rules), rules)[0], CHAIR)
 
 
 def test_ground_in_the_models_own_mesh_is_cut_away(saved):

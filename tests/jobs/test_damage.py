@@ -174,3 +174,15 @@ def test_an_emptied_database_is_not_taken_for_a_new_one(own):
     assert "is damaged" in run("index", root, "--index", index, status=1)
     (index / "index.sqlite").unlink()
     assert api.index_folders(root / "lamp", index).added == 3
+
+
+def test_an_open_searcher_is_right_again_once_its_model_is_mended(own, tmp_path):
+    _, index = own
+    query = write_off(tmp_path / "query.off", chair(4))
+    expected, whole = results(index, query), trunk(index).read_bytes()
+    DAMAGE["zeroed model"](index)
+    with api.Searcher(index) as searcher:
+        with pytest.raises(api.LookalikeError, match="is missing or damaged"):
+            next(searcher.search(query))
+        trunk(index).write_bytes(whole)
+        assert {one.name: one.score for one in next(searcher.search(query)).results} == expected

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -255,11 +256,26 @@ def test_a_deleted_catalog_is_forgotten_once_its_whole_library_is_seen(own):
     for folder, line in zip(("chair", "lamp"), lines, strict=True):
         (root / folder / "blender_assets.cats.txt").write_text(line)
 
-    def catalogs_after_indexing(folder):
-        api.index_folders(folder, index)
+    def catalogs_after_indexing(folder, **options):
+        assert not api.index_folders(folder, index, **options).failed
         return api.info(index).libraries[0].catalogs
 
     assert catalogs_after_indexing(root) == ["Set a", "Set b"]
     (root / "lamp" / "blender_assets.cats.txt").write_text("VERSION 1\n")
     assert catalogs_after_indexing(root / "table") == ["Set a", "Set b"]
-    assert catalogs_after_indexing(root) == ["Set a"]
+    (above := root.with_name("blender_assets.cats.txt")).symlink_to("offline/catalogs.txt")
+    assert catalogs_after_indexing(root) == ["Set a", "Set b"]
+    above.unlink()
+    assert catalogs_after_indexing(root, exclude="*.txt") == ["Set a"]
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_search_on_two_cores_answers_in_order(index, scene, tmp_path, count):
+    """One query gets a worker with two threads, and three get two workers."""
+    add_object("seat", chair(4))
+    queries = [save(tmp_path / "chair.glb")]
+    queries += [write_off(tmp_path / f"lamp{number}.off", lamp(4 + number)) for number in (0, 1)]
+    two_cores = os.environ | {"PYTHON_CPU_COUNT": "2"}
+    lines = run("search", *queries[:count], "--index", index, env=two_cores)
+    found = [(line["query"], line["results"][0]["name"][:-1]) for line in lines]
+    assert found == [(str(one), one.stem.rstrip("01")) for one in queries[:count]]

@@ -264,16 +264,11 @@ def test_the_default_cube_of_a_material_file_and_a_marked_light(scene, worker, t
     assert read(worker, save(tmp_path / "a.blend")).assets[0][0].triangles == 72
 
 
-@pytest.mark.parametrize(
-    ("group", "patterns", "triangles"),
-    [("UCX_seat", [], 72), ("Crate_01", ["crate*"], 72), ("Crate_01", [], 84)],
-)
-def test_a_group_of_an_obj_file_can_be_left_out(worker, tmp_path, group, patterns, triangles):
+def test_a_collision_mesh_that_is_only_a_group_of_an_obj_file(worker, tmp_path):
     lines = obj_text(join([chair(), HULL])).splitlines(keepends=True)
-    lines[-84:] = ["g seat\n", *lines[-84:-12], f"g {group}\n", *lines[-12:]]
+    lines[-84:] = ["g seat\n", *lines[-84:-12], "g UCX_seat\n", *lines[-12:]]
     (tmp_path / "a.obj").write_text("".join(lines))
-    ((facts, _),) = read(worker, tmp_path / "a.obj", rules=Rules(patterns)).assets
-    assert facts.triangles == triangles
+    assert read(worker, tmp_path / "a.obj").assets[0][0].triangles == 72
 
 
 def test_an_object_that_an_alembic_file_hides(scene, worker, tmp_path):
