@@ -20,11 +20,15 @@ ROOT = Path(__file__).parents[1]
 # read the environment by now, so the constant is changed too. The tests' own processes inherit it.
 hub.HF_HUB_ETAG_TIMEOUT = min(hub.HF_HUB_ETAG_TIMEOUT, 86_400)
 os.environ["HF_HUB_ETAG_TIMEOUT"] = str(hub.HF_HUB_ETAG_TIMEOUT)
-# Tests run side by side, so a job in one starts a single Blender, unless it asks for more.
-os.environ["PYTHON_CPU_COUNT"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    """Tests run side by side, so a job in one starts a single Blender, unless it asks for more."""
+    # Any earlier, and xdist would start only one process itself.
+    os.environ["PYTHON_CPU_COUNT"] = "1"
 
 
 @pytest.fixture(scope="session", autouse=True)
