@@ -128,7 +128,8 @@ class Session:
 
     def search(self, query: Question | None, words: str | None = None) -> None:
         """The words on show stay, unless others are given."""
-        old, words = self.results, self.results.words if words is None else words.strip()
+        old = self.results
+        words = old.words if words is None else words.strip()
         if not (query or words):
             self.results = Results()
             return

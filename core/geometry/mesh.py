@@ -189,7 +189,7 @@ def _first_copies(triangles: Array) -> Array:
     low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
     edge = low << 32 | (a + b + c - low - high)
     first = np.ones(len(triangles), bool)
-    # Most meshes have no doubled face, which a sorted hash shows ten times faster.
+    # Most meshes have no doubled face, which a sorted hash shows faster.
     if np.diff(np.sort(edge * _HASH_FACTOR + high)).all():
         return first
     order = np.lexsort((high, edge))

@@ -67,7 +67,8 @@ def _shown(found: list[tuple[Indexed, Match]], options: Options) -> list[Match]:
     groups = fold(found) if options.fold else [[match] for _, match in found]
     if options.leave_out:
         groups = [kept for group in groups if (kept := _without(group, options.leave_out))]
-    return [replace(best, copies=tuple(rest)) for best, *rest in groups[: options.k]]
+    first = groups[: options.k]
+    return [replace(best, copies=tuple(rest)) if rest else best for best, *rest in first]
 
 
 def _is_itself(match: Match, query: Origin | Entry | None) -> bool:
